@@ -10,7 +10,7 @@ from dsagent.agents.cast import Cast
 from dsagent.agents.messages import NO_MODEL, Adaptation, Finished, Settings
 from dsagent.agents.models.choice import prepare_model
 from dsagent.agents.people import Person, Question
-from dsagent.agents.privacy import quoting_cases, without_samples
+from dsagent.agents.privacy import quoting_cases
 from dsagent.casebank.embedding import SentenceEmbedder
 from dsagent.casting import Guests, has_own_sitters, prepare_cast
 from dsagent.checks import EMBEDDED_SECONDS as EMBEDDED_SECONDS
@@ -18,7 +18,7 @@ from dsagent.checks import FEWEST_SECONDS as FEWEST_SECONDS
 from dsagent.checks import as_run, check
 from dsagent.environment import home, open_bank
 from dsagent.job import SETUP_SECONDS as SETUP_SECONDS
-from dsagent.job import Job, to_resume
+from dsagent.job import Job
 from dsagent.orchestration import prediction
 from dsagent.orchestration.budget import Clock
 from dsagent.orchestration.deployment import Deployment
@@ -31,11 +31,11 @@ from dsagent.orchestration.refit import Refit, load_newer, refitting
 from dsagent.orchestration.run_folder import RunFolder, choose_folder
 from dsagent.orchestration.transcript import read_run
 from dsagent.report.page import write_report
+from dsagent.resuming import to_resume
 from dsagent.run import Run as Run
 from dsagent.sandbox.choice import open_sandbox
 from dsagent.tasks.errors import InputError
 from dsagent.tasks.loading import load_task
-from dsagent.tasks.profile import summarise
 from dsagent.tasks.spec import TaskSpec
 
 
@@ -143,13 +143,8 @@ def _run(job: Job, observer: Observer, started: float | None) -> Run:
     clock, settings, earlier = Clock(started or time.monotonic()), job.settings, job.earlier
     check(settings)
     observer.working("Setup", "reading the data")
-    task = job.load()
-    split, split_seconds = job.split(task, clock.elapsed)
-    summary = earlier.task if earlier else summarise(task, split, settings.has_limits)
-    if not (settings.samples or earlier):
-        summary = without_samples(summary, task)
+    job, task, split, summary = job.understood(observer, clock)
     path = job.out if earlier and job.out else choose_folder(job.out, task.spec.name)
-    observer.understood(summary)
     load_cast = prepare_cast(job.stage, settings, job.guests, observer, prepare_model)
     bank_options = settings.model_dump(include={"bank", "shipped_cases", "embedder"}, exclude_defaults=True)
     settings = as_run(settings, observer, has_own_sitters(settings, job.guests))
@@ -185,7 +180,7 @@ def _run(job: Job, observer: Observer, started: float | None) -> Run:
             data = Path(shutil.copytree(job.data, folder.path / "data")) if job.keep_data else job.data
             stage = job.make_stage(task, split, settings, team.writer.model, sandbox, bank, folder, cast=team)
             stage = replace(stage, finishing=job.finishing)
-            brief = job.brief(stage, summary, data, split_seconds)
+            brief = job.brief(stage, summary, data)
             observer.opened(folder.path)
             if earlier:
                 clock.started = time.monotonic() - folder.history().messages[-1].elapsed
