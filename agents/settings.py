@@ -4,7 +4,7 @@ import math
 
 from pydantic import BaseModel
 
-from dsagent.agents.models.base import Price
+from dsagent.agents.models.base import Price, is_remote
 
 HURRIED_SECONDS = 60
 REPLAYS, REPLAYS_ALONE = 6, 12
@@ -20,6 +20,9 @@ class SeatSettings(BaseModel, frozen=True):
     prompt: str | None = None
     """`{default}` in it stands for the usual prompt. Without that, it is added to the usual one."""
     system: str | None = None
+    key_variable: str | None = None
+    """The name of the environment variable that holds the key. The key itself is never stored."""
+    price: Price | None = None
 
 
 class Settings(BaseModel, frozen=True):
@@ -59,6 +62,11 @@ class Settings(BaseModel, frozen=True):
     protocol: str = "ours"
     variant: str = "full"
     """Of the development loop."""
+
+    @property
+    def uses_endpoint(self) -> bool:
+        """Whether the run's model, or any seat's, is at an endpoint."""
+        return any(is_remote(own.model or self.model) for own in (SeatSettings(), *self.seats.values()))
 
     @property
     def is_paper(self) -> bool:

@@ -1,5 +1,6 @@
 """From the settings, and what the caller brought, to who sits in which seat."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
@@ -9,7 +10,8 @@ from dsagent.agents.cast import Cast, Sitter
 from dsagent.agents.guests import AgentModel, Loop, as_person, is_proxy
 from dsagent.agents.ledger import Ledger
 from dsagent.agents.messages import Brief, Point, SeatSettings, Settings, Stage
-from dsagent.agents.models.base import Model, Terms
+from dsagent.agents.models.address import is_same_endpoint, run_endpoint
+from dsagent.agents.models.base import Model, Terms, is_remote
 from dsagent.orchestration.observer import Observer
 from dsagent.tasks.errors import InputError, suggest
 
@@ -42,15 +44,12 @@ def prepare_cast(
     ledger = Ledger(settings.max_cost)
 
     @cache
-    def prepared(name: str, url: str | None) -> Callable[[], Model | None]:
-        terms = Terms(ledger, settings.price if name == settings.model else None, settings.reply_seconds)
+    def prepared(name: str, url: str | None, terms: Terms) -> Callable[[], Model | None]:
         return cache(prepare(name, url, observer.notice, terms))
 
-    loaders = dict.fromkeys(ROLES[stage], prepared(settings.model, settings.base_url))
-    for role, own in settings.seats.items():
-        if own.model:
-            is_remote = own.model.partition(":")[0] not in ("local", "none")
-            loaders[role] = prepared(own.model, own.base_url or (settings.base_url if is_remote else None))
+    usual = prepared(*_choice(settings, SeatSettings(), ledger))
+    loaders = dict.fromkeys(ROLES[stage], usual)
+    loaders |= {role: prepared(*_choice(settings, own, ledger)) for role, own in settings.seats.items()}
 
     def person(given: Any) -> Any:
         if found := as_person(given, observer.person() if given is None or is_proxy(given) else None, guests.loop):
@@ -88,6 +87,20 @@ def prepare_cast(
     return load
 
 
+def _choice(settings: Settings, own: SeatSettings, ledger: Ledger) -> tuple[str, str | None, Terms]:
+    """A seat's model, its endpoint and its terms. What the seat leaves out is the run's."""
+    name = own.model or settings.model
+    if not is_remote(name):
+        if own.key_variable or own.price:
+            raise InputError(f"A seat with the model {name!r} has no use for a key or a price. Name another model.")
+        # An endpoint that nobody would use is passed on, to be refused.
+        return name, own.base_url or (None if settings.uses_endpoint else settings.base_url), Terms(ledger)
+    is_own = not own.base_url or is_same_endpoint(own.base_url, run_endpoint(settings.base_url))
+    price = own.price or (settings.price if is_own and name == settings.model else None)
+    terms = Terms(ledger, price, settings.reply_seconds, own.key_variable, is_own)
+    return name, own.base_url or settings.base_url, terms
+
+
 def has_own_sitters(settings: Settings, guests: Guests) -> bool:
     """Whether there is anyone to do the agents' work without the run's own model."""
     return bool(settings.human or guests.agents or any(own.model for own in settings.seats.values()))
@@ -122,6 +135,8 @@ def _check(stage: Stage, settings: Settings, guests: Guests) -> None:
         get_args(Point) if stage == "development" else ("script",),
         "review point",
     )
+    if not all(0 <= dollars < math.inf for own in settings.seats.values() for dollars in own.price or ()):
+        raise InputError("A seat's price must be in US dollars, 0 or more.")
     others = (settings.human, settings.review, settings.seats, guests.agents, guests.reviewers)
     if settings.variant == "research-agent" and any(others):
         raise InputError("--variant research-agent is one agent alone. Leave out seats, people and reviews.")

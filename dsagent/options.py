@@ -28,6 +28,10 @@ class Seat:
     """In place of the system message."""
     agent: "ChatAgent | None" = None
     """An AutoGen agent, in place of a model."""
+    key_variable: str | None = None
+    """The name of the environment variable that holds the key for this seat's endpoint."""
+    price: tuple[float, float] | None = None
+    """US dollars for a million tokens read, and for a million written."""
 
 
 class Talk(TypedDict, total=False):

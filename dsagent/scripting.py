@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from pydantic import ValidationError
 
-from dsagent.agents.messages import Adaptation, SeatSettings, Settings
+from dsagent.agents.messages import Adaptation, Settings
+from dsagent.agents.models.address import variable
 from dsagent.cli.live import LiveView
 from dsagent.options import DeployOptions, DevelopOptions, File, Seat, Talk
 from dsagent.orchestration.observer import Observer
@@ -104,8 +105,8 @@ def _settings(values: dict[str, Any]) -> Settings:
         given = values.get(key, ())
         return tuple(name.strip().lower() for name in ([given] if isinstance(given, str) else given))
 
-    seats = {role: SeatSettings(**asdict(replace(seat, agent=None))) for role, seat in _seats(values).items()}
-    from_environment = {key: os.environ.get(f"DSAGENT_{key.upper()}") for key in ("model", "embedder")}
+    seats = {role: asdict(replace(seat, agent=None)) for role, seat in _seats(values).items()}
+    from_environment = {key: variable(f"DSAGENT_{key.upper()}") for key in ("model", "embedder")}
     stated = {key: value for key, value in from_environment.items() if value}
     stated |= {
         key: os.fspath(v) if isinstance(v, os.PathLike) else v

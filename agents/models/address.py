@@ -1,51 +1,87 @@
-"""Where an endpoint is and how it takes its key, from `--base-url` and the environment."""
+"""Where an endpoint is and which key it gets, from the settings and the environment."""
 
 import os
 from dataclasses import dataclass, field
-from urllib.parse import parse_qsl, quote, urlsplit
+from urllib.parse import SplitResult, parse_qsl, quote, urlsplit
 
 from dsagent.tasks.errors import InputError, without_secrets
+
+OPENAI_URL = "https://api.openai.com/v1"
+_KEY, _AZURE_KEY = "OPENAI_API_KEY", "AZURE_OPENAI_API_KEY"
 
 
 @dataclass(frozen=True)
 class Address:
-    url: str | None
-    """None for OpenAI's own."""
+    url: str
+    key_variable: str | None
+    """The environment variable that the key came from. None if the endpoint gets no key."""
     key: str = field(repr=False)
     query: dict[str, str] = field(repr=False)
     is_azure: bool
 
 
-def find_address(model: str, base_url: str | None) -> Address:
-    key, azure_key, azure, usual = (
-        os.environ.get(name, "").strip()
-        for name in ("OPENAI_API_KEY", "AZURE_OPENAI_API_KEY", "AZURE_OPENAI_ENDPOINT", "OPENAI_BASE_URL")
-    )
-    url = base_url or usual or ("" if key and not azure_key else azure)
-    if not url and not key:
-        raise InputError(
-            f"The model {model!r} needs a key or an endpoint. Set OPENAI_API_KEY, pass --base-url URL, "
-            "or use --model local."
-        )
-    address = _at(url, model, key, azure_key, azure) if url else Address(None, key, {}, False)
-    if not (address.key.isascii() and address.key.isprintable()):
-        raise InputError("OPENAI_API_KEY holds characters that no key has. Copy it again.")
-    return address
+def variable(name: str) -> str:
+    """The value of an environment variable. One that is empty or blank counts as unset."""
+    return os.environ.get(name, "").strip()
 
 
-def _at(url: str, model: str, key: str, azure_key: str, azure: str) -> Address:
-    try:
-        parts, own = urlsplit(url), urlsplit(azure)
-    except ValueError:
-        parts = own = urlsplit("")
-    if parts.scheme not in ("http", "https"):
-        raise InputError(f"{without_secrets(url)!r} is not a URL. Write --base-url http://localhost:8080/v1.")
-    path, query = parts.path.rstrip("/").removesuffix("/chat/completions"), dict(parse_qsl(parts.query))
-    is_named = (parts.hostname or "").endswith((".azure.com", ".azure.us", ".azure.cn")) or parts.netloc == own.netloc
+def run_endpoint(base_url: str | None) -> str:
+    """The run's own endpoint: `--base-url`, or else the one that the environment names, or else OpenAI's."""
+    azure = "" if variable(_KEY) and not variable(_AZURE_KEY) else variable("AZURE_OPENAI_ENDPOINT")
+    return base_url or variable("OPENAI_BASE_URL") or azure or OPENAI_URL
+
+
+def is_same_endpoint(first: str, second: str) -> bool:
+    """Whether two URLs differ only in spelling, or in a password or query."""
+    one, other = ((url.scheme, _host(url), _path(url)) for url in map(_parts, (first, second)))
+    return one == other
+
+
+def find_address(model: str, base_url: str | None, key_variable: str | None = None, is_own: bool = True) -> Address:
+    """`is_own` says that this is the run's own endpoint. Any other gets only a key that was meant for it."""
+    parts, azure = _parts(run_endpoint(base_url)), variable("AZURE_OPENAI_ENDPOINT")
+    path, query = _path(parts), dict(parse_qsl(parts.query))
+    is_resource = "://" in azure and _host(parts) == _host(_parts(azure))
+    is_named = is_resource or (parts.hostname or "").endswith((".azure.com", ".azure.us", ".azure.cn"))
     is_azure = is_named or "api-version" in query or "/openai/deployments/" in path
-    if is_azure and not path.endswith("/v1") and (version := os.environ.get("OPENAI_API_VERSION")):
+    if is_azure and not path.endswith("/v1") and (version := variable("OPENAI_API_VERSION")):
         query.setdefault("api-version", version)
     if is_azure and path in ("", "/openai"):
         path = f"/openai/deployments/{quote(model, safe='')}" if "api-version" in query else "/openai/v1"
     url = parts._replace(path=path, query="", fragment="").geturl()
-    return Address(url, (azure_key if is_azure else "") or key, query, is_azure)
+
+    offered = {_AZURE_KEY: is_resource or (is_own and is_azure), _KEY: is_own}
+    name = key_variable or next((name for name, applies in offered.items() if applies and variable(name)), None)
+    key = variable(name) if name else ""
+    if name and not key:
+        # The name is not repeated, in case the key itself was given in its place.
+        raise InputError(
+            f"The variable that should hold the key for {model!r} is not set. "
+            "Give the name of an environment variable, such as ANTHROPIC_API_KEY, and not the key itself."
+        )
+    if not key and is_own and url == OPENAI_URL:
+        raise InputError(
+            f"The model {model!r} needs a key or an endpoint. Set {_KEY}, pass --base-url URL, or use --model local."
+        )
+    if not (key.isascii() and key.isprintable()):
+        raise InputError(f"{name} holds characters that no key has. Copy it again.")
+    return Address(url, name, key, query, is_azure)
+
+
+def _parts(url: str) -> SplitResult:
+    try:
+        parts = urlsplit(url)
+        _host(parts)
+    except ValueError:
+        parts = urlsplit("")
+    if parts.scheme not in ("http", "https"):
+        raise InputError(f"{without_secrets(url)!r} is not a URL. Write --base-url http://localhost:8080/v1.")
+    return parts
+
+
+def _host(parts: SplitResult) -> tuple[str | None, int]:
+    return parts.hostname, parts.port or (443 if parts.scheme == "https" else 80)
+
+
+def _path(parts: SplitResult) -> str:
+    return parts.path.rstrip("/").removesuffix("/chat/completions")

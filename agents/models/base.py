@@ -15,6 +15,11 @@ Price = tuple[float, float]
 """US dollars for a million tokens read, and for a million written."""
 
 
+def is_remote(model: str) -> bool:
+    """Whether a value of `--model` names a model at an endpoint."""
+    return model != "none" and model.partition(":")[0] != "local"
+
+
 class OverBudget(DsagentError):
     """The model cannot be asked within the run's limits. The run ends with the best that it has."""
 
@@ -44,6 +49,10 @@ class Terms:
     purse: Purse = field(default_factory=_Bottomless)
     price: Price | None = None
     reply_seconds: float | None = None
+    key_variable: str | None = None
+    """The environment variable that a seat has named for its key."""
+    is_own: bool = True
+    """Whether it is the run's own endpoint, to which alone OPENAI_API_KEY belongs."""
 
 
 class Request(BaseModel, frozen=True):

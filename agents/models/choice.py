@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from dsagent.agents.models.base import Model, Terms
+from dsagent.agents.models.base import Model, Terms, is_remote
 from dsagent.tasks.errors import InputError
 
 DEFAULT_EMBEDDED = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
@@ -12,10 +12,9 @@ def prepare_model(
     choice: str, base_url: str | None, say: Callable[[str], None], terms: Terms | None = None
 ) -> Callable[[], Model | None]:
     """Makes the checks that cost nothing now, and returns a function that does any download and loading."""
-    kind, _, name = choice.partition(":")
     if not choice.strip():
         raise InputError("--model is empty. Use local, none, or the name of a model at an endpoint.")
-    if choice == "none" or kind == "local":
+    if not is_remote(choice):
         if base_url:
             raise InputError(
                 f"--base-url has no use with --model {choice}. Pass --model NAME as the endpoint knows it."
@@ -26,7 +25,7 @@ def prepare_model(
                 return None
             from dsagent.agents.models.embedded import EmbeddedModel
 
-            return EmbeddedModel(name or DEFAULT_EMBEDDED, say)
+            return EmbeddedModel(choice.partition(":")[2] or DEFAULT_EMBEDDED, say)
 
         return load
 

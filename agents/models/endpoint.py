@@ -11,7 +11,7 @@ from typing import Any
 import openai
 
 from dsagent.agents.background import in_background
-from dsagent.agents.models.address import find_address
+from dsagent.agents.models.address import Address, find_address, variable
 from dsagent.agents.models.base import OverBudget, Progress, PromptTooLong, Reply, Request, Terms
 from dsagent.agents.models.completions import Completion, CutShort, read_response
 from dsagent.agents.models.prices import Tariff
@@ -45,13 +45,13 @@ class EndpointModel:
 
     def __init__(self, name: str, base_url: str | None, terms: Terms | None = None) -> None:
         self.name, self._terms = name, terms or Terms()
-        self._address = address = find_address(name, base_url)
+        self._address = address = find_address(name, base_url, self._terms.key_variable, self._terms.is_own)
         try:
             self._client = openai.OpenAI(
                 api_key=address.key or "none",
                 base_url=address.url,
                 default_query=address.query,
-                default_headers={"api-key": address.key} if address.is_azure and address.key else None,
+                default_headers=_headers(address, self._terms.is_own),
                 max_retries=0,
             )
         except Exception as error:
@@ -71,7 +71,7 @@ class EndpointModel:
         if self._terms.purse.left < math.inf and not self.has_price:
             raise InputError(
                 f"--max-cost cannot be kept, since the price of {self.name!r} is not known. "
-                "Give it as --price IN,OUT, in US dollars for a million tokens."
+                "Give it in US dollars for a million tokens, as --price IN,OUT or as --seat-price ROLE=IN,OUT."
             )
         try:
             self._client.with_options(max_retries=1, timeout=20).models.with_raw_response.list()
@@ -234,6 +234,17 @@ class EndpointModel:
         """Servers like to quote the key that they refuse."""
         key = self._address.key
         return one_line(str(text).replace(key, "[key]") if len(key) > 3 else text, 300)
+
+
+def _headers(address: Address, is_own: bool) -> dict[str, Any]:
+    """OpenAI's client adds headers from the environment. Like the key, they are for the run's own endpoint alone."""
+    named = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"}
+    headers: dict[str, Any] = {header: openai.omit for header, name in named.items() if not (is_own and variable(name))}
+    if not is_own:
+        custom = [line.partition(":")[0].strip() for line in variable("OPENAI_CUSTOM_HEADERS").splitlines()]
+        headers |= {header: openai.omit for header in custom if header and header.lower() != "authorization"}
+        headers["Authorization"] = f"Bearer {address.key or 'none'}"
+    return headers | ({"api-key": address.key} if address.is_azure and address.key else {})
 
 
 def _bytes(request: Request) -> int:

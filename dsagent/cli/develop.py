@@ -2,7 +2,7 @@
 
 import re
 import time
-from dataclasses import replace
+from collections import defaultdict
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,7 +11,7 @@ from typer import Argument, Option
 from dsagent.cli import inspection as form
 from dsagent.cli import options
 from dsagent.options import Seat
-from dsagent.tasks.errors import InputError, without_secrets
+from dsagent.tasks.errors import InputError
 
 Name = str | None
 Names = list[str] | None
@@ -88,6 +88,10 @@ def develop(
     seat: Annotated[
         Names, Option(metavar="ROLE=MODEL", help="Another model for a role, or MODEL@URL. Repeatable.")
     ] = None,
+    seat_key: Annotated[
+        Names, Option(metavar="ROLE=VARIABLE", help="The environment variable with a seat's key. Repeatable.")
+    ] = None,
+    seat_price: Annotated[Names, Option(metavar="ROLE=IN,OUT", help="As --price, for a seat. Repeatable.")] = None,
     prompt: Annotated[Names, Option(metavar="ROLE=FILE", help="Add to a role's prompt. Repeatable.")] = None,
     protocol: options.Protocol = "ours",
     variant: Annotated[str, Option(metavar="NAME", help="full, no-rank, no-cases or research-agent.")] = "full",
@@ -101,7 +105,7 @@ def start(stage: str, flags: dict[str, Any]) -> None:
     started = time.monotonic()
     from dsagent import scripting
 
-    data, seats = flags.pop("data"), _seats(flags.pop("seat"), flags.pop("prompt"))
+    data, seats = flags.pop("data"), _seats(*map(flags.pop, ("seat", "seat_key", "seat_price", "prompt")))
     flags |= {"license": flags.pop("licence"), "shipped_cases": not flags.pop("no_shipped_cases"), "seats": seats}
     flags |= {"samples": not flags.pop("no_samples"), "price": options.price_of(flags["price"])}
     if "no_retain" in flags:
@@ -109,18 +113,24 @@ def start(stage: str, flags: dict[str, Any]) -> None:
     scripting.start(stage, data, flags, started=started)
 
 
-def _seats(models: Names, prompts: Names) -> dict[str, Seat]:
+def _seats(models: Names, keys: Names, prices: Names, prompts: Names) -> dict[str, Seat]:
     from dsagent.tasks.files import read_text
 
-    def pairs(values: Names, flag: str, form: str) -> dict[str, str]:
-        if wrong := [value for value in values or () if not all(value.partition("="))]:
-            raise InputError(f"{flag} {without_secrets(wrong[0])} is not of the form ROLE={form}.")
-        return {role.strip().lower(): rest for role, _, rest in (value.partition("=") for value in values or ())}
+    def pairs(values: Names, flag: str, form: str) -> list[tuple[str, str]]:
+        parts = [value.partition("=") for value in values or ()]
+        if not all(map(all, parts)):
+            # The value is not repeated, since it may hold a key.
+            raise InputError(f"A value of {flag} is not of the form ROLE={form}.")
+        return [(role.strip().lower(), rest) for role, _, rest in parts]
 
-    seats = {}
-    for role, model in pairs(models, "--seat", "MODEL").items():
+    seats: dict[str, dict[str, Any]] = defaultdict(dict)
+    for role, model in pairs(models, "--seat", "MODEL"):
         name, *url = re.split("@(?=https?://)", model, maxsplit=1)
-        seats[role] = Seat(name, url[0] if url else None)
-    for role, file in pairs(prompts, "--prompt", "FILE").items():
-        seats[role] = replace(seats.get(role, Seat()), prompt=read_text(Path(file))[0])
-    return seats
+        seats[role].update(model=name, base_url=url[0] if url else None)
+    for role, variable in pairs(keys, "--seat-key", "VARIABLE"):
+        seats[role]["key_variable"] = variable
+    for role, price in pairs(prices, "--seat-price", "IN,OUT"):
+        seats[role]["price"] = options.price_of(price)
+    for role, file in pairs(prompts, "--prompt", "FILE"):
+        seats[role]["prompt"] = read_text(Path(file))[0]
+    return {role: Seat(**fields) for role, fields in seats.items()}
