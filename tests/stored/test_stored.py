@@ -1,6 +1,9 @@
 """What earlier code wrote must open whole. The files beside this one are never written again.
 
 `development` has a transcript in format 1, and `deployment` one in format 2. A stand-in wrote their script.
+`joined`, `forecast`, `paused` and `stopped` each hold a run, its data, what it predicted, and the model of its export.
+`paused` waits for a review, and has a random split although its customers recur. `stopped` has folds that were cut
+to --max-seconds.
 """
 
 import json
@@ -10,13 +13,18 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from sklearn.linear_model import LinearRegression
+from sklearn.metrics import root_mean_squared_error
 
-from dsagent import Run
+from dsagent import Run, resume
 from dsagent.orchestration.portable.saved import load_model
-from support import holds
+from dsagent.report.page import write_report
+from support import Answers, ScriptedModel, holds
 
 HERE = Path(__file__).parent
 same_python = pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="the models were saved by Python 3.11")
+
+KINDS = ["joined", "forecast", "paused", "stopped"]
 
 
 def copy(name):
@@ -42,6 +50,55 @@ def test_a_run_predicts_as_it_did_and_can_be_exported(dsagent, seat_model, name)
     run = Run.open(copy(name))
     assert run.predict(HERE / "rows.csv").y.tolist() == pytest.approx(pd.read_csv(run.path / "predictions.csv").y)
     assert dsagent("export", name, "away")[0] == 0
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_each_kind_of_run_opens_shows_and_reports(dsagent, name):
+    run = Run.open(copy(name) / "run")
+    assert holds([m.model_dump(mode="json") for m in run.transcript], lines(run.path / "transcript.jsonl"))
+    assert holds(run.result.model_dump(mode="json"), json.loads((run.path / "result.json").read_text()))
+    assert f"{run.result.validation:.5g}" in dsagent("show", run.path)[1]
+    write_report(run.path, run.history, run.result)
+    assert f"{run.result.validation:.5g}" in (run.path / "report.html").read_text()
+
+
+@same_python
+@pytest.mark.parametrize("name", KINDS)
+def test_each_kind_of_run_predicts_as_it_did(dsagent, seat_model, name):
+    seat_model()
+    folder = copy(name)
+    assert dsagent("predict", folder / "run", *folder.glob("rows.csv"), "--out", "again.csv")[0] == 0
+    pd.testing.assert_frame_equal(pd.read_csv("again.csv"), pd.read_csv(folder / "predicted.csv"))
+
+
+@same_python
+@pytest.mark.parametrize("name", ["paused", "stopped"])
+def test_an_unfinished_run_is_carried_on_with_its_own_folds(seat_model, name):
+    seat_model(ScriptedModel() if name == "paused" else None)
+    folder = copy(name)
+    then = json.loads((folder / "run/folds.json").read_text())
+    ask = {"ask": Answers("approve")} if name == "paused" else {}
+    run = resume(folder / "run", data=folder / "data/train.csv", show=False, **ask)
+    now = json.loads((run.path / "folds.json").read_text())
+    assert (run.result.status, now["validation"], now["holdout"]) == ("completed", then["validation"], then["holdout"])
+    assert pd.read_csv(run.path / "predictions.csv", dtype=str).iloc[:, 0].tolist() == then["holdout"]
+    if name == "paused":
+        # The script that waited is a straight line, so its scores follow from the folds alone.
+        rows = pd.read_csv(folder / "data/train.csv").rename(index=lambda place: str(place + 1)).drop(then["holdout"])
+        expected = [line_error(rows.drop(fold), rows.loc[fold]) for fold in then["validation"]]
+        assert run.history.candidates[-1].fold_scores == pytest.approx(expected)
+
+
+def line_error(train, valid):
+    line = LinearRegression().fit(train[["a", "b"]], train.y)
+    return root_mean_squared_error(valid.y, line.predict(valid[["a", "b"]]))
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_each_kind_of_export_opens(name):
+    model = load_model(HERE / name / "export")
+    assert model.intake.columns == load_model(HERE / name / "run").intake.columns
+    assert [(member.script.is_file(), member.weight) for member in model.members] == [(True, 1)]
 
 
 def test_an_export_opens():

@@ -1,0 +1,46 @@
+import numpy as np
+import pandas as pd
+
+
+def extend(past, ahead, season):
+    """Of several ways to average the last cycles, the three that would have done best lately."""
+
+    def repeat(known, cycle, count, anchored):
+        cycles = known[len(known) % cycle :].reshape(-1, cycle)[-count:]
+        shape = np.median(cycles, axis=0) if count > 4 else cycles.mean(axis=0)
+        return np.resize(shape + anchored * (cycles[-1].mean() - shape.mean()), ahead)
+
+    origins = [len(past) - ahead - back * max(1, ahead // 2) for back in range(12)]
+    origins = [origin for origin in origins if origin >= max(season, len(past) // 3)]
+    if not origins:
+        return repeat(past, min(season, len(past)), 3, 0.5)
+    cycles = [cycle for cycle in (season, 7 * season) if cycle <= min(origins)]
+    ways = [(cycle, count, anchored) for cycle in cycles for count in (2, 4, 8) for anchored in (0, 1)]
+    ways.sort(key=lambda way: sum(np.abs(repeat(past[:at], *way) - past[at : at + ahead]).sum() for at in origins))
+    return np.mean([repeat(past, *way) for way in ways[:3]], axis=0)
+
+
+def learn(X, y, task):
+    paths = {}
+    for name, past in y.set_axis(X["_step"]).groupby(X["_series"].to_numpy()):
+        past = past.reindex(range(past.index.min(), past.index.max() + 1)).interpolate()
+        paths[name] = past.index[-1], extend(past.to_numpy(), task["gap"] + task["horizon"], task["season"])
+    return paths, np.median([path.mean() for _, path in paths.values()])
+
+
+def forecast(model, X):
+    paths, typical = model
+    values = np.full(len(X), typical)
+    for name, rows in X.groupby("_series").indices.items():
+        if name in paths:
+            last, path = paths[name]
+            values[rows] = path.take(X["_step"].to_numpy()[rows] - last - 1, mode="clip")
+    return values
+
+
+def fit(X, y, task):
+    return [learn(X, target, task) for _, target in pd.DataFrame(y).items()]
+
+
+def predict(model, X):
+    return np.column_stack([forecast(part, X) for part in model])
