@@ -14,8 +14,9 @@ from scipy.sparse import csr_matrix
 from dsagent.agents import syntax
 from dsagent.casebank.documents import MARKDOWN, TEXT, Document, read_document
 from dsagent.tasks.errors import InputError
+from dsagent.tasks.folder import leads_out, split_join
 from dsagent.tasks.loading import load_task
-from dsagent.tasks.spec import read_spec
+from dsagent.tasks.spec import TaskSpec, read_spec
 from dsagent.tasks.summary import KINDS
 from dsagent.tasks.timeline import SERIES, STEP
 
@@ -106,14 +107,18 @@ def _from_folder(path: Path) -> Example:
     folder = path if path.is_dir() else path.parent
     files = {child.name.lower(): child for child in folder.iterdir()}
     spec_path = files.get("task.yaml") or files.get("task.yml") if path.is_dir() else path
-    columns: tuple[str, ...] = ()
-    if "train.csv" in files:
-        task = load_task(files["train.csv"], read_spec(spec_path)) if spec_path else load_task(folder)
-        spec, columns = task.spec, tuple(name for name in task.train.X.columns if name not in (SERIES, STEP))
-    elif spec_path:
-        spec = read_spec(spec_path)
-    else:
+    if not (spec_path or "train.csv" in files):
         raise InputError(f"{path} has no task.yaml and no train.csv. Give --task a description, or add one.")
+    spec, columns = read_spec(spec_path) if spec_path else TaskSpec(), tuple[str, ...]()
+    has_own_metric = spec.has_own_metric
+    if "train.csv" in files:
+        # Only the columns and the kind are wanted, so the folder's own metric is never run.
+        spec = spec.model_copy(update={"metric": None, "direction": None}) if has_own_metric else spec
+        named = [spec.test, spec.valid, spec.sample_submission, *(split_join(join)[0] for join in spec.join)]
+        if outside := [name for name in (files["train.csv"], *named) if name and leads_out(Path(name), folder)]:
+            raise InputError(f"{outside[0]} leads out of {folder}. Copy it there, or give --task a description.")
+        task = load_task(files["train.csv"], spec) if spec_path else load_task(folder)
+        spec, columns = task.spec, tuple(name for name in task.train.X.columns if name not in (SERIES, STEP))
     description = spec.description or (f"Predict {', '.join(spec.target)}." if spec.target else spec.name)
     kinds = (f"{spec.modality}_{spec.problem}",) if spec.modality and spec.problem else ()
-    return Example(description, kinds, None if spec.has_own_metric else spec.metric, columns)
+    return Example(description, kinds, None if has_own_metric else spec.metric, columns)

@@ -2,6 +2,7 @@
 
 import csv
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -38,22 +39,11 @@ def categories(table: pd.DataFrame) -> dict[str, str]:
     return {str(name): "category" for name, kind in table.dtypes.items() if isinstance(kind, pd.CategoricalDtype)}
 
 
-def predict(
-    run: Path,
-    rows: pd.DataFrame | Path | str | None,
-    scratch: Path,
-    horizon: int | None,
-    threshold: float | None,
-    sandbox: str,
-) -> pd.DataFrame:
-    source = (
-        None
-        if rows is None
-        else Path(rows)
-        if isinstance(rows, Path | str)
-        else write_frame(rows, scratch / "rows.parquet")
-    )
-    order = Order(source, scratch / "predictions.parquet", horizon, threshold)
+def predict(run: Path, rows: pd.DataFrame | Path | str | None, order: Order, sandbox: str) -> pd.DataFrame:
+    """The order's `out` lies in a scratch folder, to which a DataFrame of rows is written too."""
+    if rows is not None:
+        file = Path(rows) if isinstance(rows, Path | str) else write_frame(rows, order.out.with_name("rows.parquet"))
+        order = replace(order, rows=file)
     for note in api.predict(run, order, Observer(), sandbox=sandbox).notes:
         warnings.warn(note, stacklevel=3)
     table, model = pd.read_parquet(order.out), load_model(run)

@@ -2,6 +2,7 @@
 
 import json
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -57,13 +58,17 @@ class Run:
         *,
         horizon: int | None = None,
         threshold: float | None = None,
+        join: Path | str | Sequence[Path | str] = (),
         sandbox: str = "auto",
     ) -> "pd.DataFrame":
         """The columns of predictions.csv, from the sandbox. A DataFrame's index is kept. Notes come as warnings."""
         from dsagent import frames
+        from dsagent.orchestration.portable.serving import Order
 
+        joins = [Path(file) for file in ([join] if isinstance(join, Path | str) else join)]
         with tempfile.TemporaryDirectory() as folder:
-            return frames.predict(self.path, rows, Path(folder), horizon, threshold, sandbox)
+            order = Order(None, Path(folder, "predictions.parquet"), horizon, threshold, joins)
+            return frames.predict(self.path, rows, order, sandbox)
 
     def __repr__(self) -> str:
         score = "no score" if self.score is None else f"{self.result.metric} {self.score:.5g}"

@@ -8,7 +8,7 @@ from dsagent.agents.history import History
 from dsagent.agents.messages import Attempt, Finished, Settings
 from dsagent.orchestration import budget
 from dsagent.orchestration.harness import Harness
-from dsagent.orchestration.portable.saved import DESCRIPTION, LATEST, MODEL_FORMAT
+from dsagent.orchestration.portable.saved import DESCRIPTION, LATEST, MODEL_FORMAT, digest
 from dsagent.orchestration.result import Result
 from dsagent.orchestration.run_folder import RunFolder
 from dsagent.orchestration.supplies import pretrained_in
@@ -46,7 +46,9 @@ def describe(shop: Workshop, history: History, members: list[Entry]) -> None:
             {
                 "attempt": member.attempt.number,
                 "weight": member.weight,
+                "script": f"attempts/{member.attempt.number}/solution.py",
                 "models": member.models,
+                "digests": [digest(folder.path / name) for name in member.models],
                 "classes": member.harness.classes,
                 "task": member.harness.script_task,
                 "pretrained": pretrained_in(member.attempt.code),

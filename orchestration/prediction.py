@@ -65,7 +65,7 @@ def _code(member: Member) -> str:
 
 def _compare_versions(run: FinishedRun, sandbox: Sandbox, observer: Observer) -> None:
     description, remedy = run.model.description, "`dsagent refit` makes the model anew."
-    if (python := description.get("python")) not in (None, sandbox.python):
+    if (python := description["python"]) not in (None, sandbox.python):
         raise InputError(f"The model was saved by Python {python}, and this sandbox has {sandbox.python}. {remedy}")
     used = {"numpy", "pandas"}.union(*(syntax.imported_modules(_code(member)) for member in run.model.members))
     changed = [

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from dsagent.tasks.dates import date_formats, order_of
+from dsagent.tasks.dates import date_formats, only_in_order, order_of
 from dsagent.tasks.errors import InputError
 from dsagent.tasks.inference import decimal_mark, number_column
 from dsagent.tasks.reading import Table
@@ -23,10 +23,11 @@ def read_rows(table: Table, columns: list[Column], targets: Targets, spec: Roles
     return Rows(row_keys(table, spec), X, y, weights)
 
 
-def read_features(table: Table, columns: list[Column], notes: list[str]) -> pd.DataFrame:
+def read_features(table: Table, columns: list[Column], notes: list[str], whole: bool = True) -> pd.DataFrame:
+    """`whole` is false for one batch of a larger file, in which a few unreadable cells say little of the column."""
     used = [column for column in columns if column.type not in ("id", "empty")]
     own = "" if table.dialect.binding else decimal_mark(table, "")
-    features = {column.name: _convert(table, as_written(table, column, own), notes) for column in used}
+    features = {column.name: _convert(table, as_written(table, column, own), notes, whole) for column in used}
     return pd.DataFrame(features).reset_index(drop=True)
 
 
@@ -40,9 +41,25 @@ def as_written(table: Table, column: Column, decimal: str) -> Column:
         return replace(column, decimal=number_column(name, present, decimal or column.decimal).decimal)
     if (unread := present[column.convert(present).isna()]).empty:
         return column
-    # If day and month change places, one of the two files has been misread.
+    _check_date_order(table, column, present, unread)
     formats = date_formats(unread, order_of(column.date_format) or table.dialect.date_order)
     return replace(column, date_format=f"{column.date_format}{OR}{formats[0]}") if len(formats) == 1 else column
+
+
+def _check_date_order(table: Table, column: Column, present: "pd.Series[str]", unread: "pd.Series[str]") -> None:
+    """If day and month change places, one of the two files has been misread, even in the dates that fit both orders."""
+    if not (order := order_of(column.date_format)):
+        return
+    other = "dmy" if order == "mdy" else "mdy"
+    against = only_in_order(unread, other)
+    # A slip of the pen does not count where more dates bear the training file's order out.
+    if len(against) and len(against) >= len(only_in_order(present, order)):
+        first, second = ("day", "month") if other == "dmy" else ("month", "day")
+        raise InputError(
+            f"{table.path}, line {against.index[0]}: {against.iloc[0]!r} in {column.name!r} has the {first} first, but "
+            f"the training file was read with the {second} first. If it has the {first} first too, train again with "
+            f"--date-order {other}. Otherwise, write the dates of this file as 2024-12-31."
+        )
 
 
 def require_columns(table: Table | None, names: Iterable[str]) -> None:
@@ -60,7 +77,7 @@ def row_keys(table: Table, spec: Roles, first: int = 1) -> pd.DataFrame:
     return pd.DataFrame({"row_number" if "row" in spec.target else "row": numbers}).astype(str)
 
 
-def _convert(table: Table, column: Column, notes: list[str]) -> "pd.Series":
+def _convert(table: Table, column: Column, notes: list[str], whole: bool) -> "pd.Series":
     name = table.find(column.name)
     cells = table.cells[name] if name else pd.Series("", index=table.cells.index)
     values = column.convert(cells)
@@ -68,9 +85,11 @@ def _convert(table: Table, column: Column, notes: list[str]) -> "pd.Series":
     if len(lost := blank[~is_missing(blank)]):
         where = f"{table.path.name}: {len(lost)} cell(s) of {name!r} are not a {column.type}"
         example = f"such as {lost.iloc[0][:40]!r} on line {lost.index[0]}"
-        if len(lost) > max(len(cells) / 4, 3):
-            flag = "--date-order" if column.type == "date" else "--missing"
-            raise InputError(f"{where}, {example}. Write them as the training file does, or train with {flag}.")
+        is_most = len(lost) >= values.count() and (whole or len(lost) > 3)
+        if is_most or len(lost) > max(len(cells) / 4, 3):
+            raise InputError(
+                f"{where}, {example}. Write them as the training file does, or leave them blank if they are unknown."
+            )
         notes.append(f"{where}, {example}. They count as missing.")
     return values
 

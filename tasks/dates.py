@@ -46,6 +46,13 @@ def order_of(date_format: str | None) -> str | None:
     return found and ("dmy" if found[1].startswith("d") else "mdy")
 
 
+def only_in_order(cells: "pd.Series[str]", order: str) -> "pd.Series[str]":
+    """The cells that are dates only with day and month in this order, as 20/11/2023 is with dmy."""
+    parts = cells.str.extract(r"(?<![\d:./-])(\d\d?)[-/. ](\d\d?)[-/. ]\d\d").astype(float)
+    day, month = (parts[0], parts[1]) if order == "dmy" else (parts[1], parts[0])
+    return cells[day.between(13, 31) & month.between(1, 12)]
+
+
 def _guesses(cells: "pd.Series[str]") -> list[str]:
     sample = cells.head(2000)
     shapes = sample.str.replace(r"\d+", "0", regex=True).str.replace(r"[a-z]+", "a", regex=True)

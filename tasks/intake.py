@@ -4,6 +4,7 @@ import difflib
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain, pairwise
 from pathlib import Path
 
 import pandas as pd
@@ -45,8 +46,7 @@ class Intake:
             columns = own + [column for column in columns if column.name in layout.fixed]
         if (forecast := self.forecast) and not to_learn:
             placing = (forecast.time_column, *forecast.series_columns, *forecast.known)
-            columns = [c for c in columns if c.name not in forecast.withheld]
-            columns = [c for c in columns if self.latest is None or c.name in placing]
+            columns = [c for c in columns if c.name in placing]
         joined = {name for join in self.joins.values() for name in join.cells.columns}
         keys = [key for join in self.joins.values() for key in join.keys]
         return list({column.name: column for column in keys + columns if column.name not in joined}.values())
@@ -71,7 +71,7 @@ class Intake:
         """Each file stands in for the side table of its name, or for the only one."""
         by_name, newer = {split_join(given)[0].name: given for given in self.joins}, {}
         for file in files:
-            file = split_join(str(file))[0] if ":" in file.name else file
+            file = split_join(str(file))[0] if ":" in str(file).removeprefix(file.drive) and not file.exists() else file
             if (given := next(iter(by_name.values())) if len(by_name) == 1 else by_name.get(file.name)) is None:
                 known = f"Name it as one of these: {', '.join(by_name)}." if by_name else "Leave out --join."
                 raise InputError(f"The model has no side table like {file.name}. {known}")
@@ -101,8 +101,8 @@ class Intake:
         """A forecast's rows come all at once, since a script may predict each from the one before."""
         done = 0
         tables = read_batches(path, math.inf if self.forecast else BATCH_CHARACTERS, not self.layout, self.dialect)
-        for table in self._prepared(tables, notes):
-            X = read_features(table, self.columns, notes)
+        for table, is_last in self._prepared(tables, notes):
+            X = read_features(table, self.columns, notes, whole=is_last and not done)
             rows = Rows(row_keys(table, self.spec, done + 1), X, X[[]])
             yield self._ahead(rows, self.forecast, table, notes) if self.forecast else rows
             done += len(rows)
@@ -111,13 +111,14 @@ class Intake:
         """The next steps of each series that is still open."""
         if not (forecast := self.forecast):
             raise InputError("This model is no forecast, so it needs a file of rows, and takes no --horizon.")
-        if horizon is not None and not 0 < horizon <= 100 * forecast.horizon + 1000:
-            raise InputError(f"--horizon cannot be {horizon}. The model was built for {forecast.horizon} step(s).")
-        if forecast.known or self.latest is None:
+        if horizon is not None and horizon < 1:
+            raise InputError(f"--horizon cannot be {horizon}. Give 1 or more.")
+        steps = horizon or forecast.horizon
+        self._check_reach(steps, forecast, f"--horizon asks for {steps} steps")
+        if forecast.known:
             names = ", ".join(repr(column.name) for column in self.inputs())
             raise InputError(f"This forecast needs a file of future rows, with the columns {names}.")
-        steps, open_series = horizon or forecast.horizon, next_rows(self._past, forecast).X[SERIES]
-        self._warn_if_far(forecast.gap + steps, forecast, notes)
+        open_series = next_rows(self._past, forecast).X[SERIES]
         rows = next_rows(self._past, replace(forecast, horizon=steps))
         return rows.take(rows.X.index[rows.X[SERIES].isin(open_series)].to_numpy())
 
@@ -126,7 +127,7 @@ class Intake:
         table = read_table(path, self.dialect)
         self.check(table, to_learn=True)
         names = {table.require(name, "the target"): name for name in self.spec.target}
-        table = next(self._prepared([replace(table, cells=table.cells.rename(columns=names))], notes))
+        table, _ = next(self._prepared([replace(table, cells=table.cells.rename(columns=names))], notes))
         rows = read_rows(table, self.columns, Targets(table, self.spec, decimal_mark(table)), self.spec, notes)
         if blank := len(rows) - len(rows.labelled):
             notes.append(f"{path.name}: left out {blank} row(s) without a target.")
@@ -145,21 +146,26 @@ class Intake:
         assert self.latest is not None
         return Rows(self.latest[[]], self.latest, self.latest[[]])
 
-    def _prepared(self, tables: Iterable[Table], notes: list[str]) -> Iterator[Table]:
-        for table in self.layout.whole_sequences(tables) if self.layout else tables:
+    def _prepared(self, tables: Iterable[Table], notes: list[str]) -> Iterator[tuple[Table, bool]]:
+        """Each batch with its side tables, and whether it is the last."""
+        matched = set[str]()
+        for table, later in pairwise(chain(self.layout.whole_sequences(tables) if self.layout else tables, [None])):
+            assert table
             self.check(table)
             notes += table.notes
-            for join in self.joins.values():
+            for given, join in self.joins.items():
                 table = join.apply(table)
-                notes += [f"{note} A newer one can be given with --join FILE." for note in join.misses(table)]
-            yield self.layout.widen(table, notes) if self.layout else table
+                misses = join.misses(table, must_match=not later and given not in matched)
+                notes += [f"{note} A newer one can be given with --join FILE." for note in misses]
+                if given not in matched and join.matches(table):
+                    matched.add(given)
+            yield self.layout.widen(table, notes) if self.layout else table, not later
 
     def _ahead(self, rows: Rows, forecast: Forecast, table: Table, notes: list[str]) -> Rows:
         self._check_placed(rows, forecast, table.path)
         rows = with_steps(rows, forecast)
-        if self.latest is None:
-            return rows
-        ends = rows.X[SERIES].map(self.latest.set_index(SERIES)[STEP])
+        latest = self._past.X
+        ends = rows.X[SERIES].map(latest.set_index(SERIES)[STEP])
         if len(early := table.cells.index[rows.X[STEP] <= ends]):
             raise InputError(
                 f"{table.path}, line {early[0]}: {len(early)} row(s) are not later than their series' training rows. "
@@ -167,7 +173,11 @@ class Intake:
             )
         if new := set(rows.X[SERIES][ends.isna()]):
             notes.append(f"{len(new)} series have no past, such as {min(new)!r}.")
-        self._warn_if_far(int(rows.X[STEP].max() - self.latest[STEP].max()), forecast, notes)
+        # A series that has closed is forecast from its own end, and any other from the end of the data.
+        is_closed = ends.notna() & ~rows.X[SERIES].isin(next_rows(self._past, forecast).X[SERIES])
+        ahead = (rows.X[STEP] - ends.where(is_closed, latest[STEP].max()) - forecast.gap).to_numpy(int)
+        where = f"{table.path}, line {table.cells.index[ahead.argmax()]}"
+        self._check_reach(ahead.max(), forecast, f"{where}: this row is {ahead.max()} steps ahead")
         return fill_fixed(rows, self._past, forecast)
 
     @staticmethod
@@ -177,9 +187,9 @@ class Intake:
                 raise InputError(f"{path}: {name!r} is blank or unreadable in {blank} row(s). Fill or remove them.")
 
     @staticmethod
-    def _warn_if_far(steps: int, forecast: Forecast, notes: list[str]) -> None:
-        if steps > (reach := forecast.gap + forecast.horizon):
-            notes.append(
-                f"This reaches {steps} steps ahead, and the model was built and scored for {reach}. Later values "
-                "may be mere repeats. Refit it with a longer --horizon."
+    def _check_reach(steps: int, forecast: Forecast, asked: str) -> None:
+        if steps > forecast.horizon:
+            raise InputError(
+                f"{asked}, but the model was built and scored for a horizon of {forecast.horizon}. Ask for no more "
+                f"than that, or make a model that reaches so far with `dsagent refit RUN DATA --horizon {steps}`."
             )

@@ -36,9 +36,20 @@ class Join:
         own = table.cells.drop(columns=added.columns, errors="ignore")
         return replace(table, cells=pd.concat([own, added], axis=1))
 
-    def misses(self, table: Table) -> list[str]:
-        count = int((~self._key(table).isin(self.cells.index)).sum())
-        return [f"{table.path.name}: {count} of {len(table.cells)} row(s) have no match in {self.name}."] * bool(count)
+    def matches(self, table: Table) -> bool:
+        return bool(self._key(table).isin(self.cells.index).any())
+
+    def misses(self, table: Table, must_match: bool = True) -> list[str]:
+        """A note on the rows that have no match. If none has, the keys are misspelt or the side table is too old."""
+        key = self._key(table)
+        count = int((~key.isin(self.cells.index)).sum())
+        if must_match and count == len(key) and key.notna().any():
+            raise InputError(
+                f"No key of {table.path.name} is in {self.name}: {', '.join(k.name for k in self.keys)} looks like "
+                f"{key.dropna().iloc[0]!r} here and {self.cells.index[0]!r} there. Write the keys alike, or give a "
+                "side table that has them with --join. If a row is meant to have no match, leave its key blank."
+            )
+        return [f"{table.path.name}: {count} of {len(key)} row(s) have no match in {self.name}."] * bool(count)
 
     def _key(self, table: Table) -> "pd.Series[str]":
         return join_key([(key, table.cells[table.require(key.name, "a key of --join")]) for key in self.keys])

@@ -1,5 +1,6 @@
 """What the user says about a task. Flags and task.yaml both end up here."""
 
+import os
 import re
 from pathlib import Path
 from typing import Any, Literal
@@ -123,7 +124,7 @@ class TaskSpec(BaseModel, frozen=True, extra="forbid"):
         """With the files that it names taken as relative to the folder."""
         keys = ["test", "valid", "sample_submission", *(["metric"] if ".py:" in (self.metric or "") else [])]
         paths = {key: str(folder / value) for key in keys if (value := getattr(self, key))}
-        return self.model_copy(update={**paths, "join": tuple(f"{folder / join}" for join in self.join)})
+        return self.model_copy(update={**paths, "join": tuple(os.path.join(folder, join) for join in self.join)})
 
 
 def parse_spec(values: dict[str, Any], where: str) -> TaskSpec:
@@ -141,12 +142,12 @@ def parse_spec(values: dict[str, Any], where: str) -> TaskSpec:
 
 
 def read_spec(path: Path) -> TaskSpec:
-    # Web pages bring no-break spaces, and editors tabs.
-    # Here, so that reading a run does without them.
+    # These are imported here so that reading a run does without them.
     import yaml
 
     from dsagent.tasks.files import read_text
 
+    # Web pages bring no-break spaces, and editors bring tabs.
     text = read_text(path)[0].replace(":\u00a0", ": ")
     text = re.sub(r"(?m)^[ \t\u00a0]+", lambda indent: " " * len(indent[0].expandtabs(4)), text)
     try:

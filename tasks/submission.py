@@ -35,12 +35,18 @@ class Sample:
         named = [found for name in names if (found := train.find(name)) in withheld and found]
         by_class = [name for name in withheld if self._classes_for(names[1:], train.cells[name])]
         self.targets = targets or tuple(named or by_class[:1] or (withheld if len(withheld) == 1 else ()))
-        self._keys = [name for name in names if _filled(test, name) and train.find(name) not in self.targets]
-        self._keys = self._keys or (names[:1] if len(names) > 1 and not train.find(names[0]) else [])
+        labels = train.cells[self.targets[0]] if len(self.targets) == 1 else None
+        keys = [name for name in names if _filled(test, name) and train.find(name) not in self.targets]
+        others = [name for name in names if name not in keys]
+        # A class can have the name of one of the test file's columns, and is then no key.
+        self._by_class = {} if labels is None else self._classes_for(others, labels) or self._classes_for(names, labels)
+        rest = [name for name in names if name not in self._by_class]
+        self._keys = [name for name in keys if name in rest]
+        self._keys = self._keys or (
+            names[:1] if len(names) > 1 and names[0] in rest and not train.find(names[0]) else []
+        )
         self._outputs = [name for name in names if name not in self._keys]
         self.id_column = train.find(self._keys[0]) if len(self._keys) == 1 else None
-        labels = train.cells[self.targets[0]] if len(self.targets) == 1 else None
-        self._by_class = {} if labels is None else self._classes_for(self._outputs, labels)
 
     @property
     def has_class_columns(self) -> bool:

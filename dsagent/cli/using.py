@@ -24,6 +24,7 @@ def predict(
     join: Joins = None,
     sandbox: Sandbox = "auto",
     exact_values: ExactValues = False,
+    force: Annotated[bool, Option("--force", help="Replace FILE even if it holds no earlier predictions.")] = False,
 ) -> None:
     """Predict new rows with a run's model, in the sandbox."""
     from dsagent.cli.live import LiveView
@@ -32,7 +33,8 @@ def predict(
         from dsagent import api
         from dsagent.orchestration.portable.serving import Order
 
-        report = api.predict(run, Order(rows, out, horizon, threshold, join or (), exact_values), view, sandbox=sandbox)
+        order = Order(rows, out, horizon, threshold, join or (), exact_values, force)
+        report = api.predict(run, order, view, sandbox=sandbox)
     for note in report.notes:
         say(note, "yellow")
     say(f"Wrote {report.rows:,} row(s) to {out}.")
@@ -86,6 +88,6 @@ def export(run: Run, folder: Annotated[Path, Argument(metavar="DIR", help="A new
         from dsagent import api
 
         api.export(run, folder, view)
-    say(f"Exported to {folder}. Its code is model-written, and runs there with no sandbox: read MODEL_CARD.md.")
+    say(f"Exported to {folder}. Its code runs there with no sandbox: read MODEL_CARD.md.")
     say(f"  pip install -r {shlex.quote(str(folder / 'requirements.txt'))}")
     say(f"  python {shlex.quote(str(folder / 'predict.py'))} ROWS OUT")

@@ -5,9 +5,9 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from dsagent.agents.history import History
-from dsagent.agents.messages import Attempt, Finished, Interval, Retrieved
-from dsagent.casebank.case import Case
+from dsagent.agents.messages import Attempt, Finished, Interval
+from dsagent.orchestration.authorship import author_of, cases_behind
+from dsagent.orchestration.exporting.contents import carried_data
 from dsagent.orchestration.finished_run import FinishedRun
 from dsagent.orchestration.result import summarise_run
 from dsagent.tasks.quoting import markdown_text
@@ -25,37 +25,23 @@ def model_card(run: FinishedRun, description: dict[str, Any]) -> str:
     )
     environment.filters.update(text=markdown_text, interval=_interval)
     members = [
-        member | {"origin": attempts[member["attempt"]].origin, "cases": _cases(history, attempts[member["attempt"]])}
+        member | {"author": author_of(history, attempt), "cases": cases_behind(history, attempt)}
         for member in description["members"]
+        for attempt in [attempts[member["attempt"]]]
     ]
     return environment.get_template("card.md.j2").render(
         brief=history.brief,
         task=history.brief.task,
-        credit=history.credit,
+        carried=carried_data(run),
         kind=KINDS[history.brief.task.kind],
         data=Path(history.brief.data).name,
         result=summarise_run(history, "completed"),
         notes=history.last(Finished).notes,
         members=members,
-        pretrained=sorted({name for member in members for name in member.get("pretrained", ())}),
+        pretrained=sorted({name for member in members for name in member["pretrained"]}),
         intake=run.model.intake,
         python=description["python"],
     )
-
-
-def _cases(history: History, attempt: Attempt) -> list[Case]:
-    """The case that it started from, and those behind each change since."""
-    retrieved = history.all(Retrieved)
-    known = {hit.case.id: hit.case for message in retrieved for hit in (*message.cases, *message.replays)}
-    if attempt.origin != "agents":
-        names = [attempt.case]
-    elif history.brief.adaptation:
-        names = [hit.case.id for hit in retrieved[0].cases]
-    else:
-        before = [leader for leader in history.leaders if leader.number < attempt.number]
-        start = [leader for leader in before if not leader.iteration][-1]
-        names = [step.case for step in (start, *(leader for leader in before if leader.iteration), attempt)]
-    return [known[name] for name in dict.fromkeys(names) if name in known]
 
 
 def _interval(interval: Interval | None) -> str:

@@ -7,12 +7,13 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Callable
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from dsagent.agents.messages import Attempt
 from dsagent.casebank.hub import fetch_model
 from dsagent.orchestration.exporting.card import model_card
+from dsagent.orchestration.exporting.contents import JOIN_TABLE, carried_data
 from dsagent.orchestration.exporting.requirements import requirements
 from dsagent.orchestration.exporting.runtime import runtime_files
 from dsagent.orchestration.finished_run import FinishedRun
@@ -21,6 +22,7 @@ from dsagent.orchestration.supplies import pretrained_in
 from dsagent.sandbox import weights
 from dsagent.tasks.errors import InputError
 from dsagent.tasks.files import write_atomically
+from dsagent.tasks.joins import split_join
 
 SCHEMA_FORMAT = 1
 
@@ -39,14 +41,16 @@ def export(run: FinishedRun, folder: Path, say: Callable[[str], None]) -> None:
             _copy_pretrained(name, Path(draft, "pretrained"), say)
         for path in list(Path(draft).iterdir()):
             path.rename(folder / path.name)
+    say(" ".join(["The export carries some of your data.", *carried_data(run)]))
 
 
 def _files(run: FinishedRun) -> dict[str, bytes | str]:
     model, attempts = run.model, run.history.all(Attempt)
     description = copy.deepcopy(model.description)
-    description.setdefault("python", f"{sys.version_info.major}.{sys.version_info.minor}")
+    description["python"] = description["python"] or f"{sys.version_info.major}.{sys.version_info.minor}"
     # The paths on this machine are of no use there, and may be private.
-    joins = [re.sub(r".*[/\\]", "", join) for join in description["spec"]["join"]]
+    joins = [f"{PureWindowsPath(path).name}:{key}" for path, key in map(split_join, description["spec"]["join"])]
+    joins = [join if joins.count(join) == 1 else f"{number}/{join}" for number, join in enumerate(joins)]
     unset = dict.fromkeys(("test", "valid", "sample_submission"))
     description["spec"] |= unset | {"metric": run.history.brief.task.metric, "join": joins}
     files: dict[str, bytes | str] = dict(runtime_files())
@@ -58,7 +62,7 @@ def _files(run: FinishedRun) -> dict[str, bytes | str]:
         files[record["script"]] = member.script.read_bytes()
         files |= {name: path.read_bytes() for name, path in zip(record["models"], member.models, strict=True)}
     for number, (join, record) in enumerate(zip(model.intake.joins.values(), description["joins"], strict=True)):
-        record["table"] = f"model/join-{number}.parquet"
+        record["table"] = JOIN_TABLE.format(number)
         files[record["table"]] = join.cells.to_parquet()
     if model.intake.latest is not None:
         files[LATEST] = model.intake.latest.to_parquet()

@@ -1,7 +1,7 @@
 """Predicts new rows: python predict.py ROWS OUT
 
 OUT ends in .csv, .tsv, .parquet or .xlsx. A forecast can do without ROWS: python predict.py OUT --horizon N
-This runs model-written code, with no sandbox. See MODEL_CARD.md.
+This runs the model's code with no sandbox. See MODEL_CARD.md.
 """
 
 import argparse
@@ -23,9 +23,9 @@ def main() -> list[str]:
     add("--threshold", metavar="P", type=float, help="the probability from which a row gets the positive class")
     add("--join", metavar="FILE", type=Path, action="append", default=[], dest="joins", help="a newer side table")
     add("--exact-values", action="store_true", help="do not quote cells that a spreadsheet would run as formulas")
+    add("--force", action="store_true", help="replace OUT even if it does not hold earlier predictions")
     order, model = Order(**vars(parser.parse_args())), load_model(FOLDER)
     if order.rows is None and order.horizon is None:
-        # Or a forgotten OUT would be the user's rows, overwritten.
         parser.error("give ROWS and OUT, or for a forecast OUT and --horizon")
     unconfined.check_python(model.description)
     report = serve(model, order, unconfined.predict)

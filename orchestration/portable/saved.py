@@ -1,7 +1,10 @@
 """A folder with `model/model.json`: a run, or an export."""
 
+import hashlib
 import json
-import math
+import pickletools
+import re
+from collections import deque
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from types import SimpleNamespace
@@ -13,13 +16,13 @@ import pandas as pd
 from dsagent.tasks.coding import Coding
 from dsagent.tasks.errors import InputError, one_line
 from dsagent.tasks.intake import Intake
-from dsagent.tasks.joins import Join
+from dsagent.tasks.joins import Join, split_join
 from dsagent.tasks.rows import Roles
 from dsagent.tasks.schema import Column
 from dsagent.tasks.timeline import Calendar, Forecast
 from dsagent.tasks.widening import Layout
 
-MODEL_FORMAT = 1
+MODEL_FORMAT = 2
 DESCRIPTION, LATEST = "model/model.json", "model/latest.parquet"
 
 
@@ -46,34 +49,67 @@ class SavedModel:
 
 
 def load_model(folder: Path) -> SavedModel:
-    """It opens no pickle."""
+    """It runs no pickle, and reads nothing outside the folder."""
     try:
-        description = json.loads((folder / DESCRIPTION).read_bytes())
+        description = json.loads(inside(folder, DESCRIPTION).read_bytes())
         if description["format"] > MODEL_FORMAT:
             raise InputError(f"{folder} was written by a newer dsagent. Upgrade to read it.")
+        description = upgrade(description, folder)
+        # These go into an export's requirements.txt, where pip would obey anything but a version.
+        for version in (*description["libraries"].values(), description["python"] or ""):
+            if not re.fullmatch(r"[\w.+!-]*", version):
+                raise ValueError(f"{version!r} is not a version")
         members = [_member(folder, member, description) for member in description["members"]]
-        intake = _intake(folder, description)
-    except (OSError, ValueError, LookupError, TypeError) as error:
+        if not members:
+            raise ValueError("it names no script")
+        return SavedModel(folder, description, members, _intake(folder, description))
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, RuntimeError) as error:
         raise InputError(f"The model in {folder} is damaged ({one_line(error, 160)}). Restore it.") from None
-    notes = []
-    if intake.layout and "layout" not in description:
-        notes.append("This model does not record its time column: give each sequence's steps in order.")
-    return SavedModel(folder, description, members, intake, notes)
 
 
-def _inside(folder: Path, name: str) -> Path:
+def upgrade(description: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """The description in the current format. Format 2 names each script, and has a digest of each model file."""
+    if description["format"] == 1:
+        description = {"layout": None, "python": None} | description | {"format": 2}
+        for member in description["members"]:
+            member.setdefault("script", f"attempts/{member['attempt']}/solution.py")
+            member.setdefault("pretrained", [])
+            member["digests"] = [_digest_if_whole(inside(folder, name)) for name in member["models"]]
+    return description
+
+
+def digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def inside(folder: Path, name: str) -> Path:
     """A model may come from someone else, and must not name the user's other files."""
-    path = (folder / name).resolve(strict=True)
+    path = (folder / name).resolve()
     if not path.is_relative_to(folder.resolve()):
-        raise ValueError(f"{name} leads out of the folder")
+        raise InputError(f"{folder / name} leads out of the folder {folder}. Put a copy of the file in the folder.")
+    if not path.is_file():
+        raise ValueError(f"{name} is missing")
     return path
+
+
+def _digest_if_whole(pickle: Path) -> str:
+    """Going through a pickle's instructions runs none of them, and shows whether the file was cut or garbled."""
+    try:
+        with pickle.open("rb") as file:
+            deque(pickletools.genops(file), maxlen=0)
+    except (ValueError, MemoryError):
+        raise ValueError(f"{pickle.name} is not a whole model file") from None
+    return digest(pickle)
 
 
 def _member(folder: Path, member: dict[str, Any], description: dict[str, Any]) -> Member:
     classes, task = member["classes"], member["task"]
     coding = Coding(list(classes or description["spec"]["target"]), classes, description["positives"], task["metric"])
-    script = _inside(folder, member.get("script", f"attempts/{member['attempt']}/solution.py"))
-    models = [_inside(folder, name) for name in member["models"]]
+    script, models = inside(folder, member["script"]), [inside(folder, name) for name in member["models"]]
+    for path, saved in zip(models, member["digests"], strict=True):
+        if digest(path) != saved:
+            raise ValueError(f"{path.name} has changed since it was saved")
     return Member(int(member["attempt"]), member["weight"], script, models, task, coding)
 
 
@@ -82,9 +118,9 @@ def _intake(folder: Path, description: dict[str, Any]) -> Intake:
     columns = [Column(**column) for column in description["columns"]]
     joins = {
         given: Join(
-            name=Path(given.rpartition(":")[0]).name,
+            name=split_join(given)[0].name,
             keys=[Column(**key) for key in join["keys"]],
-            cells=pd.read_parquet(_inside(folder, join["table"])),
+            cells=pd.read_parquet(inside(folder, join["table"])),
             columns=[],
             unmatched=join["unmatched"],
             aggregated=bool(join["unmatched"]),
@@ -94,24 +130,10 @@ def _intake(folder: Path, description: dict[str, Any]) -> Intake:
     }
     if stored := description["forecast"]:
         forecast = replace(Forecast(**_tuples(stored)), calendar=Calendar(**stored["calendar"]))
-    if (folder / LATEST).exists():
-        latest = pd.read_parquet(_inside(folder, LATEST)).replace({None: np.nan})
-    roles = cast(Roles, SimpleNamespace(**_tuples(spec)))
-    return Intake(roles, columns, joins, _layout(description, roles, columns), forecast, latest)
-
-
-def _layout(description: dict[str, Any], spec: Roles, columns: list[Column]) -> Layout | None:
-    if stored := description.get("layout"):
-        return Layout(**stored | {"time": stored["time"] and Column(**stored["time"])})
-    if spec.problem != "classification" or not spec.series_column:
-        return None
-    # `layout` is optional. The steps are the columns that count up from 0.
-    names = [column.name for column in columns]
-    channels = [name.removesuffix("_0") for name in names if name.endswith("_0") and f"{name[:-1]}1" in names]
-    steps = {name for name in names if name.rpartition("_")[0] in channels and name.rpartition("_")[2].isdigit()}
-    fixed = [name for name in (*names, *spec.target, spec.weight_column) if name and name not in steps]
-    fixed = [name for name in fixed if name not in spec.series_column]
-    return Layout(list(spec.series_column), None, channels, fixed, math.ceil(len(steps) / len(channels)))
+        latest = pd.read_parquet(inside(folder, LATEST)).replace({None: np.nan})
+    if layout := description["layout"]:
+        layout = Layout(**layout | {"time": layout["time"] and Column(**layout["time"])})
+    return Intake(cast(Roles, SimpleNamespace(**_tuples(spec))), columns, joins, layout, forecast, latest)
 
 
 def _tuples(values: dict[str, Any]) -> dict[str, Any]:

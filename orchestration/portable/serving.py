@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 from numpy.typing import NDArray
 
+from dsagent.orchestration.portable.overwriting import check_replaceable, leave_receipt
 from dsagent.orchestration.portable.saved import Member, SavedModel
 from dsagent.tasks.answers import Answers
 from dsagent.tasks.errors import DsagentError, InputError
@@ -32,6 +33,8 @@ class Order:
     threshold: float | None = None
     joins: Sequence[Path] = ()
     exact_values: bool = False
+    force: bool = False
+    """Whether `out` may be replaced even if it does not hold earlier predictions."""
 
 
 @dataclass
@@ -59,6 +62,7 @@ def serve(model: SavedModel, order: Order, call: Call, progress: Callable[[int],
             progress(report.rows)
 
     write_tables(order.out, tables(), order.exact_values, report.notes)
+    leave_receipt(order.out)
     return Report(report.rows, _once_each(report.notes))
 
 
@@ -72,6 +76,8 @@ def _check(model: SavedModel, order: Order) -> None:
         path and path.exists() and order.out.samefile(path) for path in (order.rows, *order.joins)
     ):
         raise InputError(f"{order.out} is one of the files to read. Write the predictions to another.")
+    if not order.force:
+        check_replaceable(order.out, model.intake)
     if order.threshold is not None and not model.members[0].coding.positives:
         raise InputError("--threshold needs a target with two classes. Leave it out.")
     if order.threshold is not None and not 0 <= order.threshold <= 1:

@@ -1,7 +1,7 @@
 """Refits the scripts on newer data: python train.py DATA
 
 DATA holds all the rows to learn from, old and new, with their targets. The model that this replaces is kept in
-a folder beside `model`. This runs model-written code, with no sandbox. See MODEL_CARD.md.
+a folder beside `model`. This runs the model's code with no sandbox. See MODEL_CARD.md.
 """
 
 import argparse
@@ -15,7 +15,7 @@ from datetime import datetime
 from pathlib import Path
 
 from dsagent.orchestration.portable import unconfined
-from dsagent.orchestration.portable.saved import DESCRIPTION, LATEST, SavedModel, load_model
+from dsagent.orchestration.portable.saved import DESCRIPTION, LATEST, SavedModel, digest, load_model
 from dsagent.tasks.future import latest_rows, next_rows
 from dsagent.tasks.intake import Intake
 from dsagent.tasks.labels import classes_in
@@ -61,7 +61,7 @@ def refit(model: SavedModel, intake: Intake, rows: Rows, folder: Path) -> None:
         coding = replace(member.coding, targets=list(rows.y.columns), classes=classes, positives=positives)
         name, task = f"model/{member.attempt}-0.pkl", member.task | coding.told
         (folder / name).write_bytes(unconfined.fit(member.script, rows.X, coding.encode(rows.y), task | rows.told))
-        record.update(models=[name], classes=classes, task=task)
+        record.update(models=[name], digests=[digest(folder / name)], classes=classes, task=task)
     for join, record in zip(intake.joins.values(), description["joins"], strict=True):
         join.cells.to_parquet(folder / record["table"])
     if intake.forecast:

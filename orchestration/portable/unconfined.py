@@ -31,7 +31,7 @@ def run(folder: Path, job: Callable[[], list[str]]) -> None:
 
 def check_python(description: dict[str, Any]) -> None:
     """A saved model holds compiled functions, which can crash another version."""
-    wanted = description.get("python")
+    wanted = description["python"]
     if wanted and wanted.split(".") != list(platform.python_version_tuple()[:2]):
         raise InputError(f"This model was saved by Python {wanted}. Use that version, or refit it with train.py.")
 
@@ -54,3 +54,7 @@ def _load(model: Path) -> Any:
         return cloudpickle.loads(model.read_bytes())
     except ImportError as error:
         raise DsagentError(f"{one_line(error)}. Run: pip install -r requirements.txt") from None
+    except Exception as error:
+        raise DsagentError(
+            f"{model} cannot be loaded ({one_line(error)}). Install the versions in requirements.txt, or run train.py."
+        ) from None

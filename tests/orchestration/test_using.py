@@ -182,7 +182,8 @@ def test_bad_orders_are_refused_and_nothing_is_lost(trained, do):
     _, later = trained("blend")
     write_csv(Path("lacking.csv"), later.rename(columns={"a": "aa"}).drop(columns="c"))
     write_csv(Path("words.csv"), later.assign(a="high"))
-    Path("p.csv").write_text("earlier")
+    do("predict run later.csv --out p.csv")
+    earlier = Path("p.csv").read_text()
     for command, words in {
         "predict run lacking.csv --out p.csv": "lacks the columns 'a', 'c'. Is 'aa' meant?",
         "predict run words.csv --out p.csv": "'a' are not a number",
@@ -201,11 +202,11 @@ def test_bad_orders_are_refused_and_nothing_is_lost(trained, do):
     text = description.read_text()
     description.write_text(text.replace('"model/1-0.pkl"', '"../p.csv"'))
     assert "leads out of the folder" in do("export run away", 2)
-    description.write_text(text.replace('"format": 1', '"format": 2'))
+    description.write_text(text.replace('"format": 2', '"format": 99'))
     assert "newer dsagent" in do("predict run later.csv --out p.csv", 2)
     description.write_text(json.dumps(json.loads(text) | {"python": "2.7"}))
     assert "saved by Python 2.7" in do("predict run later.csv --out p.csv", 2)
-    assert (Path("p.csv").read_text(), list(Path().glob(".*partial"))) == ("earlier", [])
+    assert (Path("p.csv").read_text(), list(Path().glob(".*partial"))) == (earlier, [])
 
 
 @pytest.mark.parametrize("name", ["blend", "sequences"])
@@ -233,33 +234,16 @@ def test_a_forecast_needs_only_a_horizon(trained, do):
     both = read("three.csv").merge(read("run/predictions.csv"), on=["store", "week"])
     assert len(both) >= 8
     assert both.y_x.tolist() == pytest.approx(both.y_y.tolist())
-    assert "built and scored for 3" in do("predict run --horizon 5 --out five.csv")
-    assert read("five.csv").groupby("store").week.nunique().unique().tolist() == [5]
+    assert "scored for a horizon of 3" in do("predict run --horizon 4 --out five.csv", 2)
     assert "not later than" in do("predict run train.csv --out p.csv", 2)
     do("refit run train.csv --horizon 5 --out longer")
-    assert "built and scored" not in do("predict longer --horizon 5 --out five.csv")
+    do("predict longer --horizon 5 --out five.csv")
+    assert read("five.csv").groupby("store").week.nunique().unique().tolist() == [5]
     do("export run away")
     alone("away", "predict.py", "alone.csv", "--horizon", "3")
     same("alone.csv", "three.csv")
+    assert "--force" in alone("away", "predict.py", "train.csv", "--horizon", "3", status=2)
     assert "give ROWS and OUT" in alone("away", "predict.py", "later.csv", status=2)
-
-
-@pytest.mark.parametrize("name", ["forecast", "sequences"])
-def test_a_model_without_the_optional_parts_still_predicts(trained, do, name):
-    _, later = trained(name)
-    description = json.loads(Path("run/model/model.json").read_text())
-    Path("run/model/model.json").write_text(
-        json.dumps({k: v for k, v in description.items() if k not in ("layout", "python")})
-    )
-    Path("run/model/latest.parquet").unlink(missing_ok=True)
-    if name == "sequences":
-        write_csv(Path("later.csv"), later.sort_values(["take", "ms"]))
-    else:
-        do("predict run --horizon 2 --out p.csv")
-        Path("train.csv").unlink()
-        assert "needs a file of future rows" in do("predict run --horizon 2 --out p.csv", 2)
-    do("predict run later.csv --out p.csv")
-    same("p.csv", "run/predictions.csv")
 
 
 def test_a_newer_side_table_stands_in(trained, do):
@@ -273,7 +257,7 @@ def test_a_newer_side_table_stands_in(trained, do):
     do("predict run later.csv --join new/payments.csv --out late.csv")
     assert read("late.csv").proba_C.mean() > read("p.csv").proba_C.mean() + 0.2
     write_csv(Path("rows.csv"), later.assign(Ref=later.Ref + 5000))
-    assert "30 of 30 row(s) have no match in payments.csv" in do("predict run rows.csv --out p.csv")
+    assert "No key of rows.csv is in payments.csv" in do("predict run rows.csv --out p.csv", 2)
 
 
 def test_a_script_that_fails_later_is_named_and_no_constant_takes_its_place(develop, do):

@@ -64,7 +64,7 @@ def test_task_yaml_says_what_flags_say(tmp_path):
     (folder / "task.yaml").write_text(
         yaml.dump(keys | {"target": "y", "weight-column": "w", "type": {"size": "category"}})
     )
-    task = load_task(folder, parse_spec({"drop": ["b"]}, "Options"))
+    task = load_task(folder, parse_spec({"drop": ["b"], "metric": f"{folder}/own.py:miss"}, "Options"))
     assert task.train.X.iloc[0].to_dict() in ({"c": "u", "size": "1"}, {"c": "v", "size": "2"})
     assert (task.validation_rows, task.metric.score(task.train.y, task.train.y + 1, task.train.weights)) == (
         120,
