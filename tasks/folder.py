@@ -95,9 +95,7 @@ def unused_files(data: Path, spec: TaskSpec) -> list[str]:
 def _with_joins_found(spec: TaskSpec, folder: Path) -> TaskSpec:
     """A side table can be named from where the user stands, or from beside the training file."""
     joins = [(split_join(join)[0], join) for join in spec.join]
-    beside = [
-        os.path.join(folder, join) if not path.exists() and (folder / path).exists() else join for path, join in joins
-    ]
+    beside = [str(folder / join) if not path.exists() and (folder / path).exists() else join for path, join in joins]
     return spec.model_copy(update={"join": tuple(beside)})
 
 

@@ -1,6 +1,5 @@
 """What the user says about a task. Flags and task.yaml both end up here."""
 
-import os
 import re
 from pathlib import Path
 from typing import Any, Literal
@@ -124,7 +123,7 @@ class TaskSpec(BaseModel, frozen=True, extra="forbid"):
         """With the files that it names taken as relative to the folder."""
         keys = ["test", "valid", "sample_submission", *(["metric"] if ".py:" in (self.metric or "") else [])]
         paths = {key: str(folder / value) for key in keys if (value := getattr(self, key))}
-        return self.model_copy(update={**paths, "join": tuple(os.path.join(folder, join) for join in self.join)})
+        return self.model_copy(update={**paths, "join": tuple(f"{folder / join}" for join in self.join)})
 
 
 def parse_spec(values: dict[str, Any], where: str) -> TaskSpec:

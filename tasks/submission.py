@@ -41,10 +41,8 @@ class Sample:
         # A class can have the name of one of the test file's columns, and is then no key.
         self._by_class = {} if labels is None else self._classes_for(others, labels) or self._classes_for(names, labels)
         rest = [name for name in names if name not in self._by_class]
-        self._keys = [name for name in keys if name in rest]
-        self._keys = self._keys or (
-            names[:1] if len(names) > 1 and names[0] in rest and not train.find(names[0]) else []
-        )
+        first = [name for name in names[:1] if name in rest and len(names) > 1 and not train.find(name)]
+        self._keys = [name for name in keys if name in rest] or first
         self._outputs = [name for name in names if name not in self._keys]
         self.id_column = train.find(self._keys[0]) if len(self._keys) == 1 else None
 
