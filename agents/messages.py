@@ -14,8 +14,7 @@ from dsagent.tasks.spec import TaskSpec
 from dsagent.tasks.summary import Interval as Interval
 from dsagent.tasks.summary import TaskSummary
 
-TRANSCRIPT_FORMAT = 2
-"""The newest that can be read. 2 brought deployments, refits, reviews, people, protocols and variants."""
+TRANSCRIPT_FORMAT = 3
 NO_MODEL, HUMAN = "none", "human"
 
 Point = Literal["ranking", "plan", "script", "result", "iteration", "retain"]
@@ -67,8 +66,7 @@ class Brief(Spoken, frozen=True):
     """Opens the conversation, with all that it depends on."""
 
     type: Literal["brief"] = "brief"
-    format: int = 1
-    """The oldest that can hold the run."""
+    format: int = TRANSCRIPT_FORMAT
     version: str
     run: str
     started: str

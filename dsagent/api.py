@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from dsagent import consent
 from dsagent.agents.cast import Cast
 from dsagent.agents.messages import NO_MODEL, Adaptation, Finished, Settings
 from dsagent.agents.models.choice import prepare_model
@@ -23,6 +24,7 @@ from dsagent.orchestration import prediction
 from dsagent.orchestration.budget import Clock
 from dsagent.orchestration.deployment import Deployment
 from dsagent.orchestration.development import Development
+from dsagent.orchestration.embeddings import keep_vectors
 from dsagent.orchestration.exporting.folder import export as export_run
 from dsagent.orchestration.finished_run import open_run
 from dsagent.orchestration.observer import Observer
@@ -31,7 +33,7 @@ from dsagent.orchestration.refit import Refit, load_newer, refitting
 from dsagent.orchestration.run_folder import RunFolder, choose_folder
 from dsagent.orchestration.transcript import read_run
 from dsagent.report.page import write_report
-from dsagent.resuming import to_resume
+from dsagent.resuming import Wishes, to_resume
 from dsagent.run import Run as Run
 from dsagent.sandbox.choice import open_sandbox
 from dsagent.tasks.errors import InputError
@@ -80,19 +82,12 @@ def run_deployment(
     return _run(replace(job, keep_data=keep_data), observer, started)
 
 
-def resume(
-    run: Path,
-    observer: Observer,
-    *,
-    data: Path | None = None,
-    sandbox: str | None = None,
-    guests: Guests | None = None,
-    finish: bool = False,
-) -> Run:
-    """Carries a run on from its last message, or with `finish` to its ending. `data` is where its data now lies."""
+def resume(run: Path, observer: Observer, wishes: Wishes, guests: Guests) -> Run:
+    """Carries a run on from its last message, or straight to its ending."""
     history = read_run(run)
     if not history.all(Finished):
-        return _run(to_resume(run, history, data, sandbox, guests or Guests(), finish), observer, None)
+        usual_bank = open_bank(observer.notice).location
+        return _run(to_resume(run, history, wishes, guests, usual_bank, observer.notice), observer, None)
     observer.notice("This run has already finished.")
     observer.resumed(run, history)
     if Run.open(run).result.status in ("running", "interrupted", "failed"):
@@ -116,7 +111,10 @@ def run_refit(
 ) -> Run:
     """Of `spec`, the test file, side tables, horizon and metric count. All else is as in the earlier run."""
     earlier = open_run(run)
-    brief = earlier.history.brief
+    brief, spec = earlier.history.brief, spec or TaskSpec()
+    if not consent.is_own(run):
+        consent.require(run, list(consent.for_refit(earlier, data, spec)))
+    spec = spec.model_copy(update={"metric": spec.metric or consent.own_metric(brief)})
     settings = Settings(
         model="none",
         script_seconds=brief.settings.script_seconds if script_seconds is None else script_seconds,
@@ -125,7 +123,7 @@ def run_refit(
         **brief.settings.model_dump(include={"seed", "exact_values", "max_predict_ms", "max_model_mb"}),
     )
     stage = partial(Refit, fit_seconds=brief.script_task["seconds"])
-    load = partial(load_newer, earlier, data, spec or TaskSpec())
+    load = partial(load_newer, earlier, data, spec)
     return _run(Job(stage, data, load, settings, out, refitting=refitting(earlier)), observer, None)
 
 
@@ -174,9 +172,11 @@ def _run(job: Job, observer: Observer, started: float | None) -> Run:
         if all(sitter.name == NO_MODEL for sitter in team.sitters.values()):
             settings = settings.model_copy(update={"iterations": 0})
         settings = settings.model_copy(update={"replays": settings.replay_count})
+        is_own = not earlier or consent.is_own(path)
         opening = RunFolder.reopen if earlier else RunFolder.create
         with opening(path if job.out else choose_folder(None, task.spec.name)) as folder:
-            folder.views.append(write_report)
+            folder.views += [consent.mark_as_own, write_report] if is_own else [write_report]
+            keep_vectors(sandbox, folder.vectors)
             data = Path(shutil.copytree(job.data, folder.path / "data")) if job.keep_data else job.data
             stage = job.make_stage(task, split, settings, team.writer.model, sandbox, bank, folder, cast=team)
             stage = replace(stage, finishing=job.finishing)

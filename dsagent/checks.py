@@ -1,8 +1,10 @@
 """What can be wrong with the settings, and how a transcript records them."""
 
 import math
+from pathlib import Path
 
 from dsagent.agents.messages import Settings
+from dsagent.agents.models.address import run_endpoint
 from dsagent.agents.settings import PROTOCOLS, VARIANTS
 from dsagent.orchestration.observer import Observer
 from dsagent.tasks.errors import InputError, suggest, without_secrets
@@ -11,7 +13,7 @@ FEWEST_SECONDS, EMBEDDED_SECONDS = 15, 120
 
 
 def as_run(settings: Settings, observer: Observer, has_sitters: bool = False) -> Settings:
-    """As the transcript records them."""
+    """As the transcript records them: with no secrets, and with nothing left to the environment or the directory."""
     iterations = 0 if settings.model == "none" and not has_sitters else settings.iterations
     if (
         iterations
@@ -23,13 +25,31 @@ def as_run(settings: Settings, observer: Observer, has_sitters: bool = False) ->
             f"The embedded model needs --max-seconds {EMBEDDED_SECONDS} or more, so this run is replay alone."
         )
         iterations = 0
-    base_url, bank = (url and "://" in url and without_secrets(url) for url in (settings.base_url, settings.bank))
-    update = {"iterations": iterations, "base_url": base_url or settings.base_url, "bank": bank or settings.bank}
+    bank = settings.bank
     seats = {
-        role: own.model_copy(update={"base_url": own.base_url and without_secrets(own.base_url)})
+        role: own.model_copy(
+            update={"model": _model(own.model), "base_url": own.base_url and without_secrets(own.base_url)}
+        )
         for role, own in settings.seats.items()
     }
-    return settings.model_copy(update=update | {"seats": seats})
+    update = {
+        "iterations": iterations,
+        "model": _model(settings.model),
+        "base_url": without_secrets(run_endpoint(settings.base_url)) if settings.uses_endpoint else None,
+        "bank": bank and (without_secrets(bank) if "://" in bank else str(Path(bank).expanduser().absolute())),
+        "embedder": settings.embedder and _whole(settings.embedder),
+        "seats": seats,
+    }
+    return settings.model_copy(update=update)
+
+
+def _model(name: str | None) -> str | None:
+    return f"local:{_whole(name.removeprefix('local:'))}" if name and name.startswith("local:") else name
+
+
+def _whole(name: str) -> str:
+    """The absolute path of a folder. Any other name stays as it is."""
+    return str(folder.absolute()) if name and (folder := Path(name).expanduser()).is_dir() else name
 
 
 def check(settings: Settings) -> None:

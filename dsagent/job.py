@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from dsagent import __version__
-from dsagent.agents.messages import TRANSCRIPT_FORMAT, Adaptation, Brief, Refitting, Settings
+from dsagent.agents.messages import Adaptation, Brief, Refitting, Settings
 from dsagent.agents.messages import Stage as StageName
 from dsagent.agents.privacy import without_samples
 from dsagent.casting import Guests
@@ -77,9 +77,8 @@ class Job:
         reviewers = [(point, sitter.name) for point, sitter in stage.cast.reviewers]
         if self.earlier and not self.finishing and reviewers != self.earlier.reviewers:
             raise InputError("These are not the reviewers that the run began with. Pass the same, in the same order.")
-        writer = stage.cast.writer
+        writer, bank = stage.cast.writer, stage.bank.location
         return self.earlier or Brief(
-            format=TRANSCRIPT_FORMAT,
             version=__version__,
             run=stage.folder.path.resolve().name,
             started=self.asked.isoformat(timespec="seconds"),
@@ -88,7 +87,7 @@ class Job:
             task=summary,
             model=(writer.model.name if writer.model else writer.name) if stage.settings.iterations else None,
             sandbox=stage.sandbox.name,
-            bank=stage.bank.location,
+            bank=bank if "://" in bank else str(Path(bank).absolute()),
             libraries=stage.sandbox.libraries,
             script_task=stage.harness.script_task,
             author=author(),

@@ -1,41 +1,73 @@
 """What it takes to carry a run on."""
 
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from dsagent import consent
 from dsagent.agents.history import History
 from dsagent.agents.messages import HUMAN, NO_MODEL
+from dsagent.agents.models.address import run_endpoint
 from dsagent.casting import Guests, check_same
 from dsagent.job import Job
 from dsagent.orchestration.deployment import Deployment
 from dsagent.orchestration.development import Development
 from dsagent.orchestration.stored_split import load_again
-from dsagent.tasks.errors import InputError
+from dsagent.tasks.errors import InputError, without_secrets
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """What the caller of `resume` has said."""
+
+    data: Path | None = None
+    """Where the run's data lies, if it has moved."""
+    sandbox: str | None = None
+    finish: bool = False
+    bank: str | None = None
+    allow: Collection[str] = ()
+    """The files, hosts, models and key variables that a run from elsewhere may use."""
 
 
 def to_resume(
-    run: Path, history: History, data: Path | None, sandbox: str | None, guests: Guests, finish: bool = False
+    run: Path, history: History, wishes: Wishes, guests: Guests, usual_bank: str, say: Callable[[str], None]
 ) -> Job:
-    brief = history.brief
+    brief, finish, is_own = history.brief, wishes.finish, consent.is_own(run)
     if brief.refitting:
         raise InputError(f"{run} is a refit, which spends nothing but time. Start it again.")
     if finish and not history.best:
         raise InputError(f"{run} has no script yet. Carry it on without --finish.")
     if not finish:
         check_same(brief, guests)
-    source = data or (run / "data" if (run / "data").is_dir() else Path(brief.data))
+    source = wishes.data or (run / "data" if (run / "data").is_dir() else Path(brief.data))
     if not source.exists():
         raise InputError(f"The run's data is no longer at {source}. Say where it is with --data.")
 
-    load = partial(load_again, run, brief, source)
     # Whoever resumes takes every seat and review that a person had.
     update: dict[str, object] = {
-        "sandbox": sandbox or brief.settings.sandbox.replace("unconfined", "auto"),
+        "sandbox": wishes.sandbox or brief.settings.sandbox.replace("unconfined", "auto"),
         "human": tuple(role.lower() for role, name in brief.seats.items() if name == HUMAN),
         "review": tuple(point for point, name in brief.reviewers if name == HUMAN),
     }
+    # The environment may hold the same address with a password or a query, which a transcript does not keep.
+    if brief.settings.base_url == without_secrets(run_endpoint(None)):
+        update["base_url"] = None
+    update["bank"] = wishes.bank or (brief.bank if is_own and brief.bank != usual_bank else None)
     if finish:
         guests = Guests()
         update |= {"model": NO_MODEL, "base_url": None, "human": (), "review": (), "seats": {}}
     stage, settings = Deployment if brief.adaptation else Development, brief.settings.model_copy(update=update)
+    if not is_own:
+        given = consent.stated_in(source).overruled_by(brief.given or brief.task.spec)
+        needs = [*consent.for_files(run, given, source), *consent.for_models(settings)]
+        needs = [need for need in needs if need[2] not in wishes.allow]
+        if not wishes.bank and brief.bank != usual_bank:
+            if brief.settings.bank:
+                needs.append((f"use the case bank at {brief.bank}", "--bank", brief.bank))
+            else:
+                say(f"This run began with the default case bank at {brief.bank}, and goes on with yours, {usual_bank}.")
+        consent.require(run, needs)
+        brief = brief.model_copy(update={"given": given})
+    load = partial(load_again, run, brief, source)
     return Job(stage, source, load, settings, run, guests, adaptation=brief.adaptation, earlier=brief, finishing=finish)

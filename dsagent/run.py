@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from dsagent.agents.history import History
 from dsagent.agents.messages import AnyMessage, Finished
 from dsagent.orchestration.result import RESULT_FORMAT, Result, Status, summarise_run
-from dsagent.orchestration.transcript import is_live, read_run
+from dsagent.orchestration.transcript import LOCK, is_live, read_run, refuse_links
 from dsagent.tasks.errors import InputError
 
 if TYPE_CHECKING:
@@ -26,6 +26,7 @@ class Run:
     def open(cls, path: Path | str) -> "Run":
         """One that is finished, live or stopped."""
         path = Path(path)
+        refuse_links(path, (path / "result.json", path / LOCK))
         result = _read_result(path)
         if result.status == "running" and not ((path / "result.json").exists() and is_live(path)):
             # It may have ended well since it was read.

@@ -15,7 +15,7 @@ from pydantic import ValidationError
 from dsagent.agents.messages import Adaptation, Settings
 from dsagent.agents.models.address import variable
 from dsagent.cli.live import LiveView
-from dsagent.options import DeployOptions, DevelopOptions, File, Seat, Talk
+from dsagent.options import DeployOptions, DevelopOptions, File, Names, Seat, Talk
 from dsagent.orchestration.observer import Observer
 from dsagent.run import Run
 from dsagent.streaming import LiveRun
@@ -49,18 +49,28 @@ def deploy_async(data: "File | pd.DataFrame", **options: Unpack[DeployOptions]) 
     return LiveRun(lambda view, loop: start("deployment", data, {"show": False, **options}, view, loop))
 
 
-def resume(run: File, *, data: File | None = None, finish: bool = False, **options: Unpack[Talk]) -> Run:
+def resume(
+    run: File,
+    *,
+    data: File | None = None,
+    finish: bool = False,
+    bank: File | None = None,
+    allow: Names = (),
+    **options: Unpack[Talk],
+) -> Run:
     """Carries on a run that is waiting or was stopped. Agents of your own must be passed again.
 
-    With `finish`, nobody is asked any more, and the run ends with the best that it has.
+    With `finish`, nobody is asked any more, and the run ends with the best that it has. `allow` names the files,
+    hosts, models and key variables that a run from elsewhere may use.
     """
     _check_names(options, Talk)
     with _view(options.get("show", True)) as view:
         from dsagent import api
+        from dsagent.resuming import Wishes
 
-        where, guests = None if data is None else Path(data), _guests(options, None)
-        done = api.resume(Path(run), view, data=where, sandbox=options.get("sandbox"), guests=guests, finish=finish)
-        return _concluded(done, view)
+        where, cases = None if data is None else Path(data), None if bank is None else os.fspath(bank)
+        wishes = Wishes(where, options.get("sandbox"), finish, cases, _listed(allow))
+        return _concluded(api.resume(Path(run), view, wishes, _guests(options, None)), view)
 
 
 def start(

@@ -1,5 +1,6 @@
 """The development stage."""
 
+import shlex
 from dataclasses import dataclass
 
 from dsagent.agents.cells import Cells
@@ -69,7 +70,7 @@ class Development(Stage):
         history = self.folder.history()
         if (record := track_record(history)) is None:
             return
-        later = f"To add it later: dsagent cases promote {self.folder.path}"
+        later = f"To add it later: dsagent cases promote {shlex.quote(str(self.folder.path))}"
         if not history.brief.settings.retain:
             observer.notice(f"This run is kept out of the case bank. {later}")
             return

@@ -5,10 +5,16 @@ one thing that folds share, and it holds nothing that came from labels.
 """
 
 import ast
+import contextlib
+import hashlib
 import io
+import json
 import time
+import uuid
+import zipfile
 from dataclasses import dataclass, field
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -20,6 +26,7 @@ from dsagent.orchestration.products import ScriptFailed, unpack
 from dsagent.sandbox.base import Sandbox
 from dsagent.sandbox.inside import memory
 from dsagent.sandbox.inside.names import EMBED, FEATURES, SCRIPT
+from dsagent.tasks.files import write_atomically
 from dsagent.tasks.predictions import BadPredictions
 
 PROBE_ROWS, PROBE_CHARACTERS = 200, 15_000
@@ -35,10 +42,18 @@ class _Vectors:
     seconds: float = 0.0
     usable: bool = True
     """False once `embed` has broken the contract. The script then calls it for itself."""
+    stored: dict[str, tuple[np.ndarray[Any, Any], float]] = field(default_factory=dict)
+    """What the run computed before it was resumed: for the digest of each text, its vector and the seconds it took."""
 
 
 _KEPT: WeakKeyDictionary[Sandbox, dict[tuple[str, ...], _Vectors]] = WeakKeyDictionary()
 """They live as long as the sandbox, which is to say the run."""
+_FOLDERS: WeakKeyDictionary[Sandbox, Path] = WeakKeyDictionary()
+
+
+def keep_vectors(sandbox: Sandbox, folder: Path) -> None:
+    """From here on, vectors are written to the folder as well, and those that it holds are not computed again."""
+    _FOLDERS[sandbox], _KEPT[sandbox] = folder, {}
 
 
 @lru_cache(maxsize=64)
@@ -57,7 +72,11 @@ def embedding_code(code: str) -> str:
 class Embeddings:
     def __init__(self, sandbox: Sandbox, code: str, columns: list[str]) -> None:
         self._sandbox, self._code, self._columns = sandbox, embedding_code(code), columns
-        self._kept = _KEPT.setdefault(sandbox, {}).setdefault((self._code, *columns), _Vectors())
+        kept, key = _KEPT.setdefault(sandbox, {}), (self._code, *columns)
+        self._folder = _FOLDERS[sandbox] / _digest(key) if sandbox in _FOLDERS else None
+        if key not in kept:
+            kept[key] = _Vectors(stored=_read(self._folder) if self._folder else {})
+        self._kept = kept[key]
 
     @property
     def ms(self) -> float:
@@ -78,6 +97,10 @@ class Embeddings:
         if not self._applies:
             return
         deadline, texts = time.monotonic() + seconds, features[self._columns].drop_duplicates()
+        for key in memory.keys(texts) if self._kept.stored else ():
+            if found := self._kept.stored.pop(_digest(key), None):
+                self._kept.rows[key] = found[0]
+                self._kept.seconds += found[1]
         texts = texts[[key not in self._kept.rows for key in memory.keys(texts)]]
         if not self._kept.rows and len(texts) > 2 * PROBE_ROWS:
             texts = texts.sample(frac=1, random_state=0)
@@ -113,3 +136,22 @@ class Embeddings:
         if self._kept.usable:
             self._kept.rows.update(zip(memory.keys(texts), vectors, strict=True))
             self._kept.seconds += took
+            if self._folder:
+                np.savez(file := io.BytesIO(), texts=list(map(_digest, memory.keys(texts))), vectors=vectors, took=took)
+                # Without the file, a resumed run is only slower.
+                with contextlib.suppress(OSError):
+                    write_atomically(self._folder / f"{uuid.uuid4().hex}.npz", file.getvalue())
+
+
+def _digest(parts: tuple[object, ...]) -> str:
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
+
+
+def _read(folder: Path) -> dict[str, tuple[np.ndarray[Any, Any], float]]:
+    """A damaged file is passed over."""
+    stored = {}
+    for path in folder.glob("*.npz"):
+        with contextlib.suppress(OSError, ValueError, LookupError, EOFError, zipfile.BadZipFile), np.load(path) as file:
+            texts, vectors, took = file["texts"].tolist(), file["vectors"], float(file["took"])
+            stored |= {text: (vector, took / len(texts)) for text, vector in zip(texts, vectors, strict=True)}
+    return stored

@@ -63,7 +63,7 @@ def load_newer(run: FinishedRun, data: Path, given: TaskSpec) -> Task:
     head = intake.head(path)
     intake.check(head, to_learn=True)
     newer = intake.newer_side_tables([Path(name) for name in given.join])
-    files = {join: newer.get(join) or _side_table(join, path, run) for join in intake.joins}
+    files = {join: newer.get(join) or side_table(join, path, run) for join in intake.joins}
     update: dict[str, object] = {
         "test": given.test,
         "valid": None,
@@ -83,7 +83,7 @@ def load_newer(run: FinishedRun, data: Path, given: TaskSpec) -> Task:
     return task
 
 
-def _side_table(join: str, train: Path, run: FinishedRun) -> Path:
+def side_table(join: str, train: Path, run: FinishedRun) -> Path:
     """Beside the newer data, or else where it was."""
     old, data = split_join(join)[0], Path(run.history.brief.data)
     places = (train.parent / old.name, old, (data if data.is_dir() else data.parent) / old.name)

@@ -57,9 +57,10 @@ class Result(BaseModel, frozen=True):
     agents_gain_within_noise: bool | None
     iterations: int
     iterations_ran: int
-    """Iterations that ended in a new script that ran."""
+    """The iterations in which a script was run, whether it got a score or failed."""
     scripts: int
     scripts_ran: int
+    """The scripts that ran to the end and got a score. An iteration has at most one."""
     retained: list[str]
     tokens: int
     cost: float | None
@@ -128,7 +129,7 @@ def summarise_run(history: History, status: Status, error: str | None = None) ->
         agents_gain=gain,
         agents_gain_within_noise=(noise is None or gain <= noise) if gain else None,
         iterations=history.iteration,
-        iterations_ran=sum(attempt.score is not None for attempt in written),
+        iterations_ran=len({attempt.iteration for attempt in written if attempt.was_run}),
         scripts=len(written),
         scripts_ran=sum(attempt.score is not None for attempt in written),
         retained=sorted({message.case for message in history.all(Retained) if message.case}),

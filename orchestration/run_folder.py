@@ -18,7 +18,6 @@ from dsagent.orchestration import transcript
 from dsagent.orchestration.result import Result, Status, summarise_run
 from dsagent.tasks.errors import InputError
 from dsagent.tasks.files import write_atomically
-from dsagent.tasks.journal import drop_torn_line
 
 _LOCK = transcript.LOCK
 
@@ -46,6 +45,7 @@ class RunFolder:
         self.path = path
         self.transcript = path / transcript.NAME
         self.ledger = path / ".ledger.jsonl"
+        self.vectors = path / ".vectors"
         self.views: list[Callable[[Path, History, Result], None]] = []
         """Each writes a further file that follows from the transcript."""
 
@@ -61,8 +61,10 @@ class RunFolder:
     @contextmanager
     def reopen(cls, path: Path) -> Iterator["RunFolder"]:
         """To carry its transcript on."""
+        transcript.refuse_links(path, path.rglob("*"))
         with cls._locked(path, "Try again when it is free.") as folder:
-            drop_torn_line(folder.transcript)
+            if (text := transcript.current_text(folder.transcript).encode()) != folder.transcript.read_bytes():
+                folder.write(transcript.NAME, text)
             for leftover in path.rglob(".*.partial"):
                 leftover.unlink()
             yield folder
@@ -124,6 +126,6 @@ class RunFolder:
         )
 
     def drop_fold_models(self) -> None:
-        """Once the run has finished."""
-        for folder in self.path.glob("attempts/*/models"):
+        """Once the run has finished, it needs neither them nor the vectors of its texts."""
+        for folder in (*self.path.glob("attempts/*/models"), *self.path.glob(self.vectors.name)):
             shutil.rmtree(folder)

@@ -1,7 +1,11 @@
 """The append-only file of messages from which everything else about a run follows."""
 
+import json
+import os
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from pydantic import TypeAdapter
 
@@ -24,10 +28,35 @@ def append(path: Path, message: AnyMessage) -> None:
 
 
 def read(path: Path) -> list[AnyMessage]:
+    return [_adapter().validate_python(record) for record in _records(path)]
+
+
+def current_text(path: Path) -> str:
+    """The file in the current format, without a last line that a crash has cut short."""
+    return "".join(json.dumps(record) + "\n" for record in _records(path))
+
+
+def _records(path: Path) -> list[Any]:
     records = read_records(path)
     if records and records[0].get("format", 0) > TRANSCRIPT_FORMAT:
         raise InputError(f"{path} was written by a newer dsagent. Upgrade to read it.")
-    return [_adapter().validate_python(record) for record in records]
+    return [_upgrade(first) for first in records[:1]] + records[1:]
+
+
+def _upgrade(brief: dict[str, Any]) -> dict[str, Any]:
+    """Formats 1 and 2 differ from the current one only in the opening message."""
+    if brief.get("format") not in (1, 2):
+        return brief
+    # They held --bank as it was typed, which means another folder from another working directory.
+    settings = brief["settings"] | ({"bank": brief["bank"]} if brief["settings"].get("bank") else {})
+    return brief | {"format": TRANSCRIPT_FORMAT, "settings": settings}
+
+
+def refuse_links(folder: Path, paths: Iterable[Path]) -> None:
+    """A folder from elsewhere could reach the user's other files through a link."""
+    for path in paths:
+        if path.is_symlink() and not Path(os.path.realpath(path)).is_relative_to(folder.resolve()):
+            raise InputError(f"{path} is a link that leads out of {folder}. Remove it, or put a copy in its place.")
 
 
 def is_live(run: Path) -> bool:
@@ -47,9 +76,10 @@ def read_run(run: Path) -> History:
     path = run / NAME
     if not path.is_file():
         raise InputError(f"{run} is not a run's folder: it has no transcript.jsonl. Check the path.")
+    refuse_links(run, (path, run / LOCK, run / "picture.json"))
     try:
         history = History(read(path))
-    except (ValueError, AttributeError, TypeError) as error:
+    except (ValueError, AttributeError, TypeError, KeyError) as error:
         raise InputError(f"{path} is damaged ({one_line(error, 120)}). Restore it.") from None
     if not history.all(Brief):
         raise InputError(f"{path} holds no run. Restore it.")

@@ -87,7 +87,7 @@ def seat_model(monkeypatch, sandbox, bank):
 
     def use(model=None, within=sandbox, using=bank):
         monkeypatch.setattr(api, "open_sandbox", lambda *_: contextlib.nullcontext(within))
-        monkeypatch.setattr(api, "open_bank", lambda _: using)
+        monkeypatch.setattr(api, "open_bank", lambda _, **options: using)
         monkeypatch.setattr(api, "prepare_model", lambda name, *_: lambda: None if name == "none" else model)
         return model
 

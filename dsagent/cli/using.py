@@ -73,11 +73,15 @@ def resume(
     data: Annotated[Path | None, Option("--data", metavar="DATA", help="Where the run's data now lies.")] = None,
     sandbox: Annotated[str | None, Option(metavar="KIND", help="By default the run's, but never unconfined.")] = None,
     finish: Annotated[bool, Option("--finish", help="Ask no model or person: end with the best so far.")] = False,
+    bank: Annotated[str | None, Option(metavar="FOLDER_OR_URL", help="The case bank. By default, the run's.")] = None,
+    allow: Annotated[
+        list[str] | None, Option(metavar="NAME", help="A file, host or key for a run from elsewhere. Repeatable.")
+    ] = None,
 ) -> None:
     """Carry a run on from its last message."""
     from dsagent import scripting
 
-    scripting.resume(run, data=data, sandbox=sandbox or "", finish=finish)
+    scripting.resume(run, data=data, sandbox=sandbox or "", finish=finish, bank=bank, allow=allow or ())
 
 
 def export(run: Run, folder: Annotated[Path, Argument(metavar="DIR", help="A new or empty folder.")]) -> None:

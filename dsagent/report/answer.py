@@ -105,7 +105,7 @@ def money(cost: float | None) -> str:
 
 
 def _credit(result: Result) -> str:
-    ran = f"{result.iterations_ran} of {result.iterations} iteration(s) ran"
+    ran = f"{result.scripts_ran} of {result.iterations} iteration(s) gave a score"
     if result.agents_gain is None:
         return ran
     if not result.agents_gain:

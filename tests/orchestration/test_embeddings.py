@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import generated
+from dsagent import Paused, resume
 from dsagent.agents.messages import Attempt
 from dsagent.casebank.bank import CaseBank
 from dsagent.casebank.case import Case
@@ -18,7 +19,7 @@ from dsagent.orchestration.embeddings import embedding_code
 from dsagent.orchestration.harness import Harness, ScriptFailed
 from dsagent.sandbox import weights
 from dsagent.tasks.errors import InputError
-from support import ScriptedModel, Spy, WordEmbedder, block, load, write_csv
+from support import Answers, ScriptedModel, Spy, WordEmbedder, block, load, write_csv
 
 SCRIPT = """
 import numpy as np
@@ -148,3 +149,16 @@ def test_a_script_whose_model_cannot_be_fetched_is_skipped_with_the_reason(devel
 def test_a_model_that_is_not_on_offer_is_never_fetched():
     assert supplies.pretrained_in('a, b = "someone/else", "intfloat/e5-small-v2"') == ["intfloat/e5-small-v2"]
     assert "someone/else" not in weights.offered()
+
+
+def test_a_resumed_run_embeds_no_text_again(run_with, seat_model, sandbox, tmp_path):
+    table = generated.reviews(150)
+    model = ScriptedModel(write=[block(SCRIPT)])
+    with pytest.raises(Paused):
+        run_with(model, write_csv(tmp_path / "r.csv", table), review="result", ask=Answers(), out="run")
+    seat_model(model, listener := Listener(sandbox))
+    run = resume("run", ask=Answers(""), show=False)
+    sealed = set(table.review.iloc[pd.read_csv("run/predictions.csv").row - 1])
+    again = {text for files in listener.embedded for text in pd.read_parquet(io.BytesIO(files["X.parquet"])).review}
+    assert (run.result.best_from, again <= sealed, (run.path / ".vectors").exists()) == ("agents", True, False)
+    assert run.result.test < 0.2

@@ -143,7 +143,7 @@ def test_a_researcher_is_resumed(run_with, seat_model, tmp_path):
     model = seat_model(ScriptedModel(step=[RUN]))
     assert scripting.resume("run", show=False).result.best_from == "agents"
     assert model.prompts["write"] == []
-    assert read_run(tmp_path / "run").brief.format == 2
+    assert read_run(tmp_path / "run").brief.format == 3
 
 
 def test_a_reply_that_runs_on_is_held_to_its_first_step():

@@ -17,6 +17,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.metrics import root_mean_squared_error
 
 from dsagent import Run, resume
+from dsagent.agents.messages import TRANSCRIPT_FORMAT
 from dsagent.orchestration.portable.saved import load_model
 from dsagent.report.page import write_report
 from support import Answers, ScriptedModel, holds
@@ -24,6 +25,7 @@ from support import Answers, ScriptedModel, holds
 HERE = Path(__file__).parent
 same_python = pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="the models were saved by Python 3.11")
 
+RETIRED = {"format", "split_seconds", "harmless"}
 KINDS = ["joined", "forecast", "paused", "stopped"]
 
 
@@ -32,14 +34,21 @@ def copy(name):
 
 
 def lines(path):
-    return [json.loads(line) for line in Path(path).read_text().splitlines()]
+    return [json.loads(line, object_hook=without_retired) for line in Path(path).read_text().splitlines()]
+
+
+def without_retired(values):
+    return {key: value for key, value in values.items() if key not in RETIRED}
 
 
 @pytest.mark.parametrize("name", ["development", "deployment"])
 def test_a_run_opens_whole(dsagent, name):
     run = Run.open(copy(name))
     assert holds([m.model_dump(mode="json") for m in run.transcript], lines(run.path / "transcript.jsonl"))
-    assert holds(run.result.model_dump(mode="json"), json.loads((run.path / "result.json").read_text()))
+    assert holds(
+        run.result.model_dump(mode="json"),
+        json.loads((run.path / "result.json").read_text(), object_hook=without_retired),
+    )
     assert f"Test rmse: {run.score:.5g}" in dsagent("show", name)[1]
 
 
@@ -56,7 +65,10 @@ def test_a_run_predicts_as_it_did_and_can_be_exported(dsagent, seat_model, name)
 def test_each_kind_of_run_opens_shows_and_reports(dsagent, name):
     run = Run.open(copy(name) / "run")
     assert holds([m.model_dump(mode="json") for m in run.transcript], lines(run.path / "transcript.jsonl"))
-    assert holds(run.result.model_dump(mode="json"), json.loads((run.path / "result.json").read_text()))
+    assert holds(
+        run.result.model_dump(mode="json"),
+        json.loads((run.path / "result.json").read_text(), object_hook=without_retired),
+    )
     assert f"{run.result.validation:.5g}" in dsagent("show", run.path)[1]
     write_report(run.path, run.history, run.result)
     assert f"{run.result.validation:.5g}" in (run.path / "report.html").read_text()
@@ -82,6 +94,7 @@ def test_an_unfinished_run_is_carried_on_with_its_own_folds(seat_model, name):
     now = json.loads((run.path / "folds.json").read_text())
     assert (run.result.status, now["validation"], now["holdout"]) == ("completed", then["validation"], then["holdout"])
     assert pd.read_csv(run.path / "predictions.csv", dtype=str).iloc[:, 0].tolist() == then["holdout"]
+    assert json.loads((run.path / "transcript.jsonl").read_text().partition("\n")[0])["format"] == TRANSCRIPT_FORMAT
     if name == "paused":
         # The script that waited is a straight line, so its scores follow from the folds alone.
         rows = pd.read_csv(folder / "data/train.csv").rename(index=lambda place: str(place + 1)).drop(then["holdout"])
