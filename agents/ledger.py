@@ -1,12 +1,18 @@
 """What a run has paid for. A reply is on disk before anything is done with it, so no crash makes it cost twice."""
 
+import json
 import math
+import os
 import threading
 from pathlib import Path
 from typing import Any
 
 from dsagent.agents.messages import Call
-from dsagent.tasks.journal import append_record, drop_torn_line, read_records
+from dsagent.agents.models.base import Request
+from dsagent.tasks.journal import drop_torn_line, read_records
+
+REPLY_BYTES = 2**18
+"""Room for a reply of some 60,000 tokens."""
 
 
 class Ledger:
@@ -14,13 +20,15 @@ class Ledger:
         self.ceiling = ceiling
         self._path: Path | None = None
         self._entries: list[dict[str, Any]] = []
+        self._end = 0
+        """Where the file's records end. Blanks may follow, which a reader takes for a torn line."""
         self._lock = threading.Lock()
 
     def open(self, path: Path) -> None:
         """Takes up what the file holds, and writes to it from now on."""
         if path.exists():
             drop_torn_line(path)
-            self._entries = read_records(path)
+            self._entries, self._end = read_records(path), path.stat().st_size
         self._path = path
 
     def close(self) -> None:
@@ -39,6 +47,11 @@ class Ledger:
         if dollars:
             self._add({"cost": dollars})
 
+    def make_room(self, request: Request) -> None:
+        """Takes the disk space for a call beforehand, so that a full disk stops the run before it pays."""
+        with self._lock:
+            self._write(b" " * (len(json.dumps(request.model_dump())) + REPLY_BYTES))
+
     def keep(self, turn: int, question: str, call: Call) -> None:
         entry = {"turn": turn, "question": question, "call": call.model_dump(mode="json")}
         self._add(entry | {"cost": call.reply.cost or 0.0})
@@ -48,8 +61,23 @@ class Ledger:
         own = [entry for entry in self._entries if entry.get("turn") == turn]
         return [Call.model_validate(entry["call"]) for entry in own if question in (None, entry["question"])]
 
+    def misread(self, model: str) -> list[Request]:
+        """The prompts of which this model has read only a part."""
+        calls = [entry["call"] for entry in self._entries if "call" in entry and entry["call"]["model"] == model]
+        return [Request.model_validate(call["request"]) for call in calls if call["reply"].get("misread")]
+
     def _add(self, entry: dict[str, Any]) -> None:
         with self._lock:
             self._entries.append(entry)
-            if self._path:
-                append_record(self._path, entry)
+            self._end += self._write(json.dumps(entry).encode() + b"\n")
+
+    def _write(self, content: bytes) -> int:
+        """Writes over whatever follows the last record, and returns the number of bytes."""
+        if not self._path:
+            return 0
+        with self._path.open("r+b" if self._path.exists() else "wb") as file:
+            file.seek(self._end)
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        return len(content)

@@ -5,6 +5,9 @@ import re
 import textwrap
 import warnings
 
+MOST_PROSE = 6000
+"""The characters that are kept of a plan, a log or advice. The prompts ask for a sixth of that."""
+
 _BLOCK = re.compile(r"^[ \t]*(`{3,}|~{3,})[ \t]*([\w+-]*)[^\n`]*\n(.*?)(?:^[ \t]*\1[ \t]*$|\Z)", re.M | re.S)
 # A tag in quotation marks is part of a script.
 _THINKING = re.compile(r"(?<!['\"])(?:<(?:think|thinking|thought|reasoning)>|\[THINK\])")
@@ -24,8 +27,9 @@ def answer(text: str) -> str:
 
 
 def prose(text: str, cut: bool) -> str:
-    """A reply that ran out of room loses its unfinished sentence."""
+    """A reply that ran out of room, or runs on and on, ends with its last whole sentence."""
     text = answer(text)
+    text, cut = text[:MOST_PROSE], cut or len(text) > MOST_PROSE
     ends = list(re.finditer(r"[.!?](?=\s)", text))
     if cut and text:
         return text[: ends[-1].end()] if ends else text + " ..."

@@ -70,7 +70,7 @@ def read_step(text: str) -> dict[str, str]:
     _, *pieces = _HEADING.split(replies.answer(text))
     parts: dict[str, str] = {}
     for heading, body in zip(pieces[::2], pieces[1::2], strict=True):
-        parts.setdefault(heading.lower(), body.strip())
+        parts.setdefault(heading.lower(), replies.prose(body, cut=False))
     return parts
 
 

@@ -27,6 +27,7 @@ class Reviewer(ModelRole):
     def review(self, point: Point, by: str, history: History, progress: Progress) -> Review:
         call = self.ask("review", history, progress, start="", stop=(), max_tokens=80, point=point)
         verdict, text = read_verdict(replies.answer(call.reply.text))
+        text = replies.prose(text, cut=False)
         ran = [a.number for a in history.all(Attempt, history.iteration) if a.score is not None]
         attempt = ran[-1] if ran and point in ("result", "iteration") else None
         return Review(

@@ -1,6 +1,7 @@
 """What a role is. Roles know nothing of AutoGen: a Seat puts one into the group chat."""
 
 import hashlib
+import math
 import re
 import time
 from itertools import takewhile
@@ -10,13 +11,16 @@ from dsagent.agents import prompts, replies
 from dsagent.agents.history import History
 from dsagent.agents.ledger import Ledger
 from dsagent.agents.messages import HUMAN, NO_MODEL, AnyMessage, Call, Point, SeatSettings, Waiting
-from dsagent.agents.models.base import Model, OverBudget, Progress, PromptTooLong, Reply, Request
+from dsagent.agents.models.base import Metered, Model, OverBudget, Progress, PromptTooLong, Reply, Request
 from dsagent.agents.people import Paused, Person, Question
 from dsagent.tasks.errors import InputError
 
 SQUEEZES = 4
 """How many lengths a prompt comes in. All of them hold the whole of the script that is to be changed."""
 CHARACTERS_A_TOKEN, REPLY_SHARE, REPLY_TOKENS = 3.3, 0.25, 4000
+MOST_NEW_CODE = 20_000
+"""How many characters a model's script may have beyond those of its prompt. Later prompts must hold it whole."""
+_DROPPED = "the server drops part of a longer prompt"
 
 
 class Role(Protocol):
@@ -43,6 +47,8 @@ class ModelRole:
     ) -> None:
         self.ledger = ledger or Ledger()
         self.model, self.person, self._own = model, person, own or SeatSettings()
+        self._asking: tuple[Model, Request, float] | None = None
+        """The call in hand, and when it began."""
 
     @property
     def small(self) -> bool:
@@ -91,26 +97,45 @@ class ModelRole:
             model=HUMAN, request=request, reply=reply, seconds=time.monotonic() - started, human=True, draft=draft
         )
 
+    def paid(self, history: History) -> list[Call]:
+        """Every call of this turn, with an estimate for one that has given no reply."""
+        asking, calls = self._asking, self.ledger.calls(history.turn)
+        if asking and not any(call.request == asking[1] for call in calls):
+            model, request, started = asking
+            guess = Reply(text="", prompt_tokens=int(_tokens(request)), completion_tokens=0, cost=None, estimated=True)
+            if reply := model.used_so_far(request) if isinstance(model, Metered) else guess:
+                calls.append(Call(model=model.name, request=request, reply=reply, seconds=time.monotonic() - started))
+        return calls
+
     def _call(self, model: Model, requests: list[Request], history: History, progress: Progress) -> Call:
-        """With the first of the requests that fits the model's context."""
+        """With the first of the requests that the model reads whole."""
         question = hashlib.sha256(ascii((self.name, requests[0].user)).encode()).hexdigest()
-        if earlier := self.ledger.calls(history.turn, question):
-            return earlier[0]
-        context = history.brief.settings.context_tokens
-        why = f"--context-tokens is {context}"
+        earlier = self.ledger.calls(history.turn, question)
+        if answered := [call for call in earlier if not call.reply.misread]:
+            return answered[0]
+        context, misread = history.brief.settings.context_tokens, self.ledger.misread(model.name)
+        # One count can look like a cut by chance, so it takes two to hold later prompts back.
+        too_long = min(map(_tokens, misread)) if len(misread) > 1 else math.inf
+        why = _DROPPED if misread else f"--context-tokens is {context}"
         for request in _fitting(list(dict.fromkeys(requests)), context):
-            started = time.monotonic()
+            if request in misread or _tokens(request) >= too_long:
+                continue
+            self.ledger.make_room(request)
+            self._asking = model, request, (started := time.monotonic())
             try:
-                reply = model.complete(request, progress)
+                reply = _bounded(model.complete(request, progress), request)
             except PromptTooLong as refusal:
-                why = str(refusal)
+                why, self._asking = str(refusal), None
                 continue
             if request != requests[0]:
                 note = f"Prompts are shortened to fit the context of {model.name}. The script is always shown whole."
                 reply = reply.model_copy(update={"notes": [*reply.notes, note]})
             call = Call(model=model.name, request=request, reply=reply, seconds=time.monotonic() - started)
             self.ledger.keep(history.turn, question, call)
-            return call
+            self._asking = None
+            if not reply.misread:
+                return call
+            why = _DROPPED
         raise OverBudget(
             f"Even the {self.name}'s shortest prompt, of about {_tokens(requests[-1]):.0f} tokens, does not fit the "
             f"context of {model.name} ({why}). Give it a larger one."
@@ -132,6 +157,14 @@ def _fitting(requests: list[Request], context: int | None) -> list[Request]:
         return requests
     roomy = [request for request in requests if _tokens(request) <= context - min(REPLY_SHARE * context, REPLY_TOKENS)]
     return roomy or [request for request in requests[-1:] if _tokens(request) < context]
+
+
+def _bounded(reply: Reply, request: Request) -> Reply:
+    """A script that runs on and on counts as cut off, so it is neither run nor quoted."""
+    is_endless = request.start.startswith("```") and (
+        len(replies.script(reply.text) or "") > len(request.user) + MOST_NEW_CODE
+    )
+    return reply.model_copy(update={"cut": True}) if is_endless else reply
 
 
 def _tokens(request: Request) -> float:

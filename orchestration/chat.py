@@ -15,7 +15,7 @@ from autogen_core.models import ChatCompletionClient
 
 from dsagent.agents.background import in_background
 from dsagent.agents.history import History
-from dsagent.agents.messages import AnyMessage, Finished, OutOfTime, Waiting
+from dsagent.agents.messages import AnyMessage, Call, Finished, OutOfTime, Waiting
 from dsagent.agents.models.base import OverBudget
 from dsagent.agents.people import Paused
 from dsagent.agents.reviewer import Panel
@@ -73,15 +73,19 @@ class Conversation:
 
         asker = role.next_up(history) if isinstance(role, Panel) else role
 
+        def paid() -> list[Call]:
+            return asker.paid(history) if isinstance(asker, ModelRole) else []
+
         def ending(reason: str = "") -> OutOfTime:
-            calls = asker.ledger.calls(history.turn) if isinstance(asker, ModelRole) else []
-            return OutOfTime(iteration=history.iteration, reason=reason, calls=calls)
+            return OutOfTime(iteration=history.iteration, reason=reason, calls=paid())
 
         def speak() -> AnyMessage:
             try:
-                return role.speak(history, progress)
+                message = role.speak(history, progress)
             except OverBudget as reason:
                 return ending(str(reason))
+            discarded = [call for call in paid() if call.reply.misread]
+            return message.model_copy(update={"calls": [*discarded, *message.calls]})
 
         self._idle.clear()
         try:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from pydantic import BaseModel
 
@@ -81,6 +81,8 @@ class Reply(BaseModel, frozen=True):
     """The endpoint reported no usage, so the counts come from the length of the text."""
     cut: bool = False
     """The reply ran into a length limit."""
+    misread: bool = False
+    """The endpoint seems to have dropped part of the prompt without saying so."""
     notes: list[str] = []
     """What the user should know of the exchange."""
 
@@ -94,3 +96,11 @@ class Model(Protocol):
         """A small model gets shorter prompts, and less say in the ranking."""
 
     def complete(self, request: Request, progress: Progress) -> Reply: ...
+
+
+@runtime_checkable
+class Metered(Protocol):
+    """A model that can say what a call has used before it ends."""
+
+    def used_so_far(self, request: Request) -> Reply | None:
+        """The tokens and cost of the last call, which gave no reply. None if it used nothing."""

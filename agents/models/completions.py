@@ -20,11 +20,28 @@ class Completion:
     usage: dict[str, Any]
 
     def count(self, *keys: str) -> int:
-        """A figure of the usage, or 0."""
+        """A number of tokens in the usage, or 0."""
+        return int(self._figure(*keys) or 0)
+
+    @property
+    def cache_writes(self) -> int:
+        """OpenRouter uses the first name, and proxies to Anthropic the second."""
+        return self.count("prompt_tokens_details", "cache_write_tokens") or self.count("cache_creation_input_tokens")
+
+    @property
+    def cost(self) -> float | None:
+        """What the endpoint says that the call cost, in US dollars."""
+        charged, upstream = self._figure("cost"), self._figure("cost_details", "upstream_inference_cost")
+        # With the user's own provider key, OpenRouter's `cost` is only its fee. Otherwise it includes the provider's.
+        if self.usage.get("is_byok", (upstream or 0) > (charged or 0)):
+            return (charged or 0) + upstream if upstream else None
+        return charged
+
+    def _figure(self, *keys: str) -> float | None:
         value: Any = self.usage
         for key in keys:
             value = value.get(key) if isinstance(value, dict) else None
-        return int(value) if isinstance(value, int | float) and 0 < value < 1e12 else 0
+        return value if isinstance(value, int | float) and 0 <= value < 1e12 else None
 
 
 def read_response(status: int, text: str) -> Completion | Refusal | None:

@@ -31,7 +31,14 @@ class EmbeddedModel:
             self._tokenizer: Any = AutoTokenizer.from_pretrained(folder)
             if not self._tokenizer.chat_template:
                 raise ValueError("it has no chat template")
-            network, parameters = load_network(folder, device, precision)
+            try:
+                network, parameters = load_network(folder, device, precision)
+            except RuntimeError as error:
+                if device == "cpu":
+                    raise
+                say(f"The GPU cannot run {name} ({one_line(error, 160)}), so the processor is used.")
+                device, precision = choose_precision(use_gpu=False)
+                network, parameters = load_network(folder, device, precision)
         except (OSError, ValueError, RuntimeError) as error:
             raise InputError(
                 f"Cannot load {name!r} ({one_line(error, 160)}). "
@@ -42,9 +49,11 @@ class EmbeddedModel:
         self._context: int = getattr(network.config, "max_position_embeddings", 8192)
         ends = network.generation_config.eos_token_id
         self._ends = {self._tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])}
+        self._read = self._written = 0
         say(f"Model: {name}, on the {device} in {precision}")
 
     def complete(self, request: Request, progress: Progress) -> Reply:
+        self._read = self._written = 0
         if not self.small:
             request = Request(system=request.system, user=request.user, max_tokens=4096)
         prompt = self._encode(request)
@@ -52,6 +61,7 @@ class EmbeddedModel:
         if room <= 0:
             raise PromptTooLong(f"it reads {self._context} tokens at most")
         written: list[int] = []
+        self._read = len(prompt)
         text, cut = "", False
         # The Logger's and the Ranker's short prompts must not wipe out the script that the Planner has read.
         decoder = self._aside if self._decoder.would_forget(prompt) > 2 * len(prompt) else self._decoder
@@ -59,6 +69,7 @@ class EmbeddedModel:
             if token in self._ends:
                 break
             written.append(token)
+            self._written += 1
             text = self._tokenizer.decode(written, skip_special_tokens=True)
             if stops := [text.index(stop) for stop in request.stop if stop in text]:
                 text = text[: min(stops)]
@@ -67,6 +78,9 @@ class EmbeddedModel:
                 break
             progress(f"writing, {len(written)} tokens")
         return Reply(text=request.start + text, prompt_tokens=len(prompt), completion_tokens=len(written), cut=cut)
+
+    def used_so_far(self, request: Request) -> Reply | None:
+        return Reply(text="", prompt_tokens=self._read, completion_tokens=self._written) if self._read else None
 
     def _encode(self, request: Request) -> list[int]:
         messages = [

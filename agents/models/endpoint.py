@@ -1,5 +1,6 @@
 """A model behind any OpenAI-compatible endpoint. What it cannot take is learnt from its refusals."""
 
+import contextlib
 import math
 import random
 import time
@@ -22,18 +23,18 @@ CHARACTERS_A_TOKEN = 4
 REPLY_SECONDS = 300
 """Three times as long from the first time that this is not enough."""
 TRIES, TRIES_WITHOUT_ANSWER = 6, 3
-FIRST_PAUSE, LONGEST_PAUSE = 1.0, 120.0
+FIRST_PAUSE, LONGEST_PAUSE = 1.0, 600.0
+"""An endpoint that asks for a longer pause ends the run, which can be resumed."""
 FEWEST_TOKENS, MOST_TOKENS = 500, 16_000
 """The limit on a reply under a ceiling on the cost."""
-BYTES_A_TOKEN, MOST_CHARACTERS_A_TOKEN = 2, 6
-"""The densest and the loosest that a tokenizer is expected to be on our prompts."""
+BYTES_A_TOKEN = 2
+"""The densest that a tokenizer is expected to be on our prompts."""
+SMALLEST_CONTEXT = 1024
 _GATEWAY_TIMEOUTS = (504, 524)
 
 
 class _NoAnswer(Exception):
-    def __init__(self, reason: str, may_be_billed: bool = True) -> None:
-        super().__init__(reason)
-        self.may_be_billed = may_be_billed
+    pass
 
 
 class _Silence(_NoAnswer):
@@ -61,6 +62,8 @@ class EndpointModel:
         self._seconds = self._terms.reply_seconds or REPLY_SECONDS
         self._takes_system, self._limit_names = True, ["max_tokens", "max_completion_tokens"]
         self._most_tokens, self._longest_reply, self._tokens_a_byte = MOST_TOKENS, FEWEST_TOKENS, 1 / BYTES_A_TOKEN
+        self._unanswered = 0
+        """How many requests of the call in hand may be billed, though they have given no reply."""
 
     @property
     def has_price(self) -> bool:
@@ -78,20 +81,24 @@ class EndpointModel:
         except openai.APIConnectionError as error:
             raise InputError(self._unreachable(error.__cause__ or error)) from None
         except openai.APIStatusError as error:
-            # Not every server lists its models, and not every key may.
-            refusal = read_response(error.status_code, error.response.text)
-            if isinstance(refusal, Refusal) and refusal.status == 401 and "scope" not in refusal.words:
-                raise self._explain(refusal) from None
+            # The list can take its key in another way than the chat does, as Anthropic's does. So the chat
+            # is asked too, with no message, which costs nothing and is refused for the key before all else.
+            if error.status_code in (400, 401):
+                with contextlib.suppress(openai.APIConnectionError, CutShort):
+                    response = self._post({"messages": []}, 20)
+                    refusal = read_response(response.status_code, response.text)
+                    if isinstance(refusal, Refusal) and refusal.is_of_key:
+                        raise self._explain(refusal) from None
 
     def complete(self, request: Request, progress: Progress) -> Reply:
-        failures = lost = silences = 0
+        failures = silences = self._unanswered = 0
         most, takes_system = self._most_tokens, self._takes_system
         while True:
-            limit, headers = self._limit(request, most), dict[str, str]()
+            limit, seconds = self._limit(request, most), FIRST_PAUSE * 2**failures * random.uniform(0.8, 1.2)
             try:
                 answer, headers = self._try(request, takes_system, limit, progress)
             except _NoAnswer as reason:
-                lost, silences = lost + reason.may_be_billed, silences + isinstance(reason, _Silence)
+                silences += isinstance(reason, _Silence)
                 if silences > 1:
                     raise DsagentError(f"{self.url} {reason}. Restart it, or raise --reply-seconds.") from None
                 if failures + 1 >= TRIES_WITHOUT_ANSWER:
@@ -101,10 +108,10 @@ class EndpointModel:
             else:
                 if isinstance(answer, Completion):
                     self._takes_system = takes_system
-                    return self._reply(request, answer, lost)
+                    return self._reply(request, answer)
                 if answer.is_final:
                     raise self._explain(answer)
-                if answer.is_of_context and answer.status != 429:
+                if answer.is_of_size:
                     # Some servers want room for the prompt and the whole limit together.
                     if not (limit and self._limit_names and limit > 4 * FEWEST_TOKENS):
                         raise PromptTooLong(self._safe(answer.words))
@@ -119,10 +126,17 @@ class EndpointModel:
                 if takes_system and (answer.is_of_system_role or answer.status in (400, 422)):
                     takes_system = False
                     continue
-                if not answer.may_pass or failures + 1 >= TRIES:
+                seconds = answer.delay or _retry_after(headers) or seconds
+                if not answer.may_pass or failures + 1 >= TRIES or seconds > LONGEST_PAUSE:
                     raise self._explain(answer)
-            _pause(failures, headers, progress)
+            _pause(seconds, progress)
             failures += 1
+
+    def used_so_far(self, request: Request) -> Reply | None:
+        """What the endpoint has read. What it has written is not known without a reply."""
+        read = self._unanswered * len(request.system + request.user) // CHARACTERS_A_TOKEN
+        cost = self._tariff.cost(read, 0)
+        return Reply(text="", prompt_tokens=read, completion_tokens=0, cost=cost, estimated=True) if read else None
 
     def _limit(self, request: Request, most: int) -> int | None:
         """The longest reply that the ceiling allows. None without one."""
@@ -149,7 +163,8 @@ class EndpointModel:
         progress(f"waiting for {self.name}")
         worst = (self._tariff.cost(self._most_read(request), limit) or 0.0) if limit else 0.0
         self._terms.purse.charge(worst)
-        sent, deadline = in_background(lambda: self._post(body)), time.monotonic() + self._seconds
+        self._unanswered += 1
+        sent, deadline = in_background(lambda: self._post(body, self._seconds + 5)), time.monotonic() + self._seconds
         # A server can keep a connection alive with blanks, so the client's own timeout is not enough.
         while not wait([sent], timeout=0.2).done:
             if time.monotonic() > deadline:
@@ -161,37 +176,41 @@ class EndpointModel:
         except CutShort:
             raise _NoAnswer("it broke off its reply") from None
         except openai.APIConnectionError as error:
-            was_sent = not type(error.__cause__).__name__.startswith("Connect")
-            self._terms.purse.charge(0 if was_sent else -worst)
-            raise _NoAnswer(str(error.__cause__ or error), was_sent) from None
+            if type(error.__cause__).__name__.startswith("Connect"):
+                self._settle(worst)
+            raise _NoAnswer(str(error.__cause__ or error)) from None
         if response.status_code not in _GATEWAY_TIMEOUTS:
-            self._terms.purse.charge(-worst)
+            self._settle(worst)
         if answer is None:
             raise DsagentError(
                 f"{self.url} did not answer with a chat completion ({self._safe(response.text)}). Check --base-url."
             )
         return answer, dict(response.headers)
 
-    def _post(self, body: dict[str, Any]) -> Any:
-        completions, timeout = self._client.chat.completions, openai.Timeout(self._seconds + 5, connect=10)
+    def _settle(self, worst: float) -> None:
+        """For a request that has been answered, or was never sent."""
+        self._terms.purse.charge(-worst)
+        self._unanswered -= 1
+
+    def _post(self, body: dict[str, Any], seconds: float) -> Any:
+        completions, timeout = self._client.chat.completions, openai.Timeout(seconds, connect=10)
         try:
             return completions.with_raw_response.create(model=self.name, timeout=timeout, **body).http_response
         except openai.APIStatusError as error:
             return error.response
 
-    def _reply(self, request: Request, answer: Completion, lost: int) -> Reply:
+    def _reply(self, request: Request, answer: Completion) -> Reply:
         characters, notes = len(request.system + request.user), []
         read, written = answer.count("prompt_tokens"), answer.count("completion_tokens")
-        estimated = not read or bool(answer.text and not written)
-        if read and _seems_cut(characters, read):
+        if self._unanswered:
+            notes.append(f"{self._unanswered} request(s) got no whole reply. Their prompts are counted by estimate.")
+        if misread := _seems_cut(characters, read):
             notes.append(
-                f"{self.name} counted fewer tokens than the prompt can have had, so the server may have dropped "
-                "part of it in silence. Raise its context (for Ollama, OLLAMA_CONTEXT_LENGTH), or state it with "
-                "--context-tokens."
+                f"{self.name} counted only {read} tokens in a prompt of {characters} characters, so the server "
+                "seems to have dropped part of it. Raise its context (for Ollama, OLLAMA_CONTEXT_LENGTH), or state "
+                "it with --context-tokens."
             )
-        if lost:
-            notes.append(f"{lost} request(s) got no whole reply. They may be billed, and are not in the run's cost.")
-        if estimated:
+        if estimated := not read or bool(answer.text and not written):
             notes.append(f"{self.name} reports no usage, so its tokens and cost are estimated from the text.")
         read = read or characters // CHARACTERS_A_TOKEN
         # Some endpoints count thinking in the total alone.
@@ -199,41 +218,52 @@ class EndpointModel:
         written = written or len(answer.text + answer.thinking) // CHARACTERS_A_TOKEN
         self._longest_reply = max(self._longest_reply, written)
         self._tokens_a_byte = max(self._tokens_a_byte, read / max(_bytes(request), 1))
-        if self._address.is_azure and not self.has_price:
-            # The name is the deployment's, and the reply gives the model's.
-            self._tariff = replace(self._tariff, model=answer.model)
-        cost = answer.usage.get("cost")
-        if not (isinstance(cost, int | float) and 0 <= cost < math.inf):
-            cost = self._tariff.cost(read, written, answer.count("prompt_tokens_details", "cached_tokens"))
+        cost = self._cost(answer, read, written)
+        if lost := self.used_so_far(request):
+            read, cost = read + lost.prompt_tokens, cost and cost + (lost.cost or 0)
         return Reply(
             text=answer.text,
             prompt_tokens=read,
             completion_tokens=written,
             cost=cost,
-            estimated=estimated,
+            estimated=estimated or bool(lost),
             cut=answer.is_cut,
+            misread=misread,
             notes=notes,
         )
+
+    def _cost(self, answer: Completion, read: int, written: int) -> float | None:
+        """What the endpoint reports, or else by the tariff. A report of nothing does not overrule `--price`."""
+        if self._address.is_azure and not self.has_price:
+            # The name is the deployment's, and the reply gives the model's.
+            self._tariff = replace(self._tariff, model=answer.model)
+        cached = answer.count("prompt_tokens_details", "cached_tokens")
+        expected = self._tariff.cost(read, written, cached, answer.cache_writes)
+        if answer.cost is None or (not answer.cost and self._terms.price):
+            return expected
+        if expected and answer.cost > expected:
+            # The ceiling is kept by the tariff, so the tariff must not be too low.
+            self._tariff = replace(self._tariff, markup=self._tariff.markup * answer.cost / expected)
+        return answer.cost
 
     def _unreachable(self, reason: object) -> str:
         return f"Cannot reach {self.url} ({self._safe(reason)}). Start the server, or check --base-url."
 
     def _explain(self, refusal: Refusal) -> DsagentError:
-        words, variable = self._safe(refusal.words), "AZURE_" * self._address.is_azure + "OPENAI_API_KEY"
-        if refusal.status in (401, 403):
-            return InputError(f"{self.url} refused the key ({words}). Set {variable} to one that it accepts.")
-        if refusal.is_final:
-            return InputError(f"{self.url} wants payment ({words}). Add credit to the account.")
-        if refusal.status == 404:
-            return InputError(f"{self.url} does not serve {self.name!r} ({words}). Check --model and --base-url.")
-        return DsagentError(
-            f"{self.url} answered {refusal.status} ({words}). Mend that at the endpoint, or use another --model."
-        )
+        """A status has different causes at different providers, so their words are passed on with no remedy."""
+        words, name = self._safe(refusal.words), self._address.key_variable
+        if refusal.is_of_key and name:
+            return InputError(f"{self.url} refused the key in {name} ({words}).")
+        if refusal.is_of_key:
+            where = "OPENAI_API_KEY" if self._terms.is_own else "the variable that its seat names with --seat-key"
+            return InputError(f"{self.url} was sent no key, and wants one ({words}). Its key is read from {where}.")
+        kind = InputError if refusal.is_final or refusal.status == 404 else DsagentError
+        return kind(f"Asked for {self.name!r}, {self.url} answered {refusal.status} ({words}).")
 
     def _safe(self, text: object) -> str:
         """Servers like to quote the key that they refuse."""
         key = self._address.key
-        return one_line(str(text).replace(key, "[key]") if len(key) > 3 else text, 300)
+        return one_line(str(text).replace(key, "[key]") if len(key) > 3 else text, 1000)
 
 
 def _headers(address: Address, is_own: bool) -> dict[str, Any]:
@@ -252,18 +282,26 @@ def _bytes(request: Request) -> int:
 
 
 def _seems_cut(characters: int, tokens: int) -> bool:
-    """Contexts come in powers of two, so a count just at one needs less other evidence."""
-    is_round = any(0.98 * 2**power <= tokens <= 2**power + 8 for power in range(11, 16))
-    return characters > 2000 and characters / tokens > (CHARACTERS_A_TOKEN if is_round else MOST_CHARACTERS_A_TOKEN)
+    """Whether the count is too low for the text, which has 3 to 4 characters a token.
+
+    Contexts come in powers of two, and a server cuts a prompt to its context or to half of it. So the nearer the
+    count is to such a number, the less other evidence is needed.
+    """
+    if tokens < SMALLEST_CONTEXT - 1:
+        return False
+    over = tokens - 2 ** round(math.log2(tokens))
+    return characters / tokens > (3 if -1 <= over <= 3 else 4.5 if abs(over) < 0.02 * tokens else 6)
 
 
-def _pause(failures: int, headers: Mapping[str, str], progress: Progress) -> None:
-    """For as long as the server asks, or else twice as long each time."""
-    seconds = FIRST_PAUSE * 2**failures * random.uniform(0.8, 1.2)
-    for name, unit in (("retry-after", 1), ("retry-after-ms", 0.001)):
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
         if headers.get(name, "").replace(".", "", 1).isdecimal():
-            seconds = float(headers[name]) * unit
-    end = time.monotonic() + min(seconds, LONGEST_PAUSE)
+            return float(headers[name]) * unit
+    return None
+
+
+def _pause(seconds: float, progress: Progress) -> None:
+    end = time.monotonic() + seconds
     while (left := end - time.monotonic()) > 0:
         progress(f"the endpoint failed, and is asked again in {left:.0f} s")
         time.sleep(min(left, 0.2))

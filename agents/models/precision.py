@@ -2,7 +2,7 @@
 
 import ctypes
 import mmap
-import os
+import re
 import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +12,7 @@ from typing import Any
 import torch
 from transformers import AutoModelForCausalLM
 
+from dsagent.agents.models.address import variable
 from dsagent.agents.models.quantized import Int8Linear, place_for
 from dsagent.tasks.errors import InputError
 
@@ -39,27 +40,33 @@ _FOR_X86 = ("int8", "packed float16")
 PRECISIONS = (*_FOR_X86, "bfloat16", "float16", "float32")
 
 
-def choose_precision() -> tuple[str, str]:
+def choose_precision(use_gpu: bool = True) -> tuple[str, str]:
     """The device, and one of PRECISIONS: the fastest here, unless DSAGENT_PRECISION names another."""
-    named = os.environ.get("DSAGENT_PRECISION")
+    named = variable("DSAGENT_PRECISION")
     if not named:
-        return _fastest()
+        return _fastest(use_gpu)
     if named not in PRECISIONS:
         raise InputError(f"DSAGENT_PRECISION is {named!r}. Unset it, or choose from: {', '.join(PRECISIONS)}.")
     if named in _FOR_X86 and not _has_x86_kernels():
         raise InputError(f"DSAGENT_PRECISION is {named!r}, which needs an x86 processor with AVX2. Unset it.")
-    return "cpu" if named in _FOR_X86 else _fastest()[0], named
+    return "cpu" if named in _FOR_X86 else _fastest(use_gpu)[0], named
 
 
-def _fastest() -> tuple[str, str]:
-    if torch.cuda.is_available():
+def _fastest(use_gpu: bool) -> tuple[str, str]:
+    if use_gpu and torch.cuda.is_available() and not _is_card_too_old():
         native = torch.cuda.is_bf16_supported(including_emulation=False)
         return "cuda", "bfloat16" if native else "float16"
-    if torch.backends.mps.is_available():
+    if use_gpu and torch.backends.mps.is_available():
         return "mps", "float16"
     if not _has_x86_kernels():
         return "cpu", "float32"
     return "cpu", "int8" if torch.cpu._is_vnni_supported() else "packed float16"
+
+
+def _is_card_too_old() -> bool:
+    """Torch calls a card available even if all of its kernels were built for later ones."""
+    built = [int(found[1]) for name in torch.cuda.get_arch_list() if (found := re.match(r"sm_(\d+)", name))]
+    return bool(built) and torch.cuda.get_device_capability() < divmod(min(built), 10)
 
 
 def _has_x86_kernels() -> bool:
@@ -81,7 +88,12 @@ def load_network(folder: Path, device: str, precision: str) -> tuple[Any, int]:
         _pack(network, lambda name, layer: PackedLinear(layer))
     if packed:
         network.float()
-    return network.to(device).eval(), parameters
+    network = network.to(device).eval()
+    if device != "cpu":
+        # Weights can be copied to a card that cannot compute with them.
+        with torch.inference_mode():
+            network(input_ids=torch.zeros((1, 2), dtype=torch.long, device=device)).logits.cpu()
+    return network, parameters
 
 
 def _pack(network: torch.nn.Module, pack: Callable[[str, torch.nn.Linear], torch.nn.Module]) -> None:

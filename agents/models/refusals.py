@@ -11,6 +11,8 @@ _CONTEXT = re.compile(
 )
 _SYSTEM = re.compile(r"\bsystem\b.{0,40}\b(role|message|prompt)|\brole\b.{0,60}\bsystem\b|must alternate", re.I)
 _SPENT = re.compile(r"insufficient[ _](quota|credit|balance|funds)|billing_hard_limit", re.IGNORECASE)
+_KEY = re.compile(r"api[ _-]?key", re.IGNORECASE)
+_DELAY = re.compile(r"retryDelay\W+(\d+(?:\.\d+)?)s")
 _PASSING = (408, 409, 425, 429)
 
 
@@ -20,6 +22,8 @@ class Refusal:
     words: str
     details: str = ""
     """Its code, type and parameter."""
+    delay: float = 0.0
+    """The seconds that the body asks us to wait. Gemini sends no header for them."""
 
     @classmethod
     def of(cls, status: int, body: Any, text: str) -> "Refusal":
@@ -30,24 +34,34 @@ class Refusal:
         fields = error if isinstance(error, dict) else {"message": error if isinstance(error, str) else text}
         words = str(fields.get("message") or fields.get("msg") or text)
         # A gateway puts the words of the provider behind it here.
-        if isinstance(more := fields.get("metadata"), dict) and more.get("raw"):
-            words += f": {more['raw']}"
+        if isinstance(more := fields.get("metadata"), dict):
+            words += "".join(f": {more[key]}" for key in ("raw", "reasons") if more.get(key))
         details = " ".join(str(fields.get(key) or "") for key in ("code", "type", "param", "status", "loc"))
         if status < 400:
             stated = re.search(r"\b[45]\d\d\b", details)
             status = int(stated[0]) if stated else 401 if "key" in details else 400 if "invalid" in details else 500
-        return cls(status, words, details)
+        delay = _DELAY.search(text)
+        return cls(status, words, details, float(delay[1]) if delay else 0.0)
 
     def names(self, parameter: str) -> bool:
         return parameter in f"{self.words} {self.details}"
 
     @property
-    def is_final(self) -> bool:
-        """Of the key or the account, which no other request would get round."""
-        return self.status in (401, 402, 403) or bool(_SPENT.search(f"{self.words} {self.details}"))
+    def is_of_key(self) -> bool:
+        """Gemini answers a wrong key with 400."""
+        return self.status == 401 or (self.status == 400 and bool(_KEY.search(self.words)))
 
     @property
-    def is_of_context(self) -> bool:
+    def is_final(self) -> bool:
+        """Of the key, the account or a content filter, which no other form of the request would get round."""
+        is_spent = bool(_SPENT.search(f"{self.words} {self.details}"))
+        return self.is_of_key or self.status in (402, 403) or is_spent or self.names("content_filter")
+
+    @property
+    def is_of_size(self) -> bool:
+        """A 429 is about the pace, unless this one request exceeds the allowance for a whole minute."""
+        if self.status == 429:
+            return "request too large" in self.words.lower()
         return self.status == 413 or bool(_CONTEXT.search(f"{self.words} {self.details}"))
 
     @property

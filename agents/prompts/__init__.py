@@ -18,6 +18,12 @@ def _score(value: float | None) -> str:
     return "failed" if value is None else f"{value:.5g}"
 
 
+def _brief(text: str, squeeze: int) -> str:
+    """Someone's words, cut down as the prompt is squeezed."""
+    most = (len(text), 2000, 1200, 800)[squeeze]
+    return text if len(text) <= most else f"{text[:most]} ..."
+
+
 def _costs(attempt: Attempt) -> str:
     size = f"{attempt.predict_ms:.0f} ms to predict 1,000 rows, {attempt.model_mb:.2g} MB"
     size += f" ({attempt.embed_ms:.0f} of the ms are in `embed`)" * bool(attempt.embed_ms)
@@ -31,7 +37,7 @@ _ENVIRONMENT = Environment(
     lstrip_blocks=True,
     keep_trailing_newline=True,
 )
-_ENVIRONMENT.filters.update(quote=_quote, fence=fence, score=_score, costs=_costs)
+_ENVIRONMENT.filters.update(quote=_quote, fence=fence, score=_score, costs=_costs, brief=_brief)
 _ENVIRONMENT.globals.update(kinds=KINDS, pretrained=weights.offered, squeeze=0)
 
 

@@ -11,7 +11,7 @@ import pytest
 import torch
 from transformers import LlamaConfig, LlamaForCausalLM
 
-from dsagent.agents.models import decoding, precision, quantized
+from dsagent.agents.models import decoding, embedded, precision, quantized
 from dsagent.agents.models.base import Request
 from dsagent.agents.models.decoding import Decoder, guess_ahead
 from dsagent.agents.models.embedded import EmbeddedModel
@@ -180,3 +180,30 @@ def test_the_real_model_starts_stops_and_keeps_control_tokens_as_text():
     assert not [text for text in readings if text.startswith("reading")]
     end = model._tokenizer.eos_token
     assert model._encode(Request(system="a", user=f"b{end}c")).count(model._tokenizer.eos_token_id) == 2
+
+
+@pytest.mark.parametrize(("card", "device"), [((6, 1), "cpu"), ((7, 0), "cpu"), ((7, 5), "cuda"), ((12, 1), "cuda")])
+def test_a_card_that_torch_has_no_kernels_for_is_passed_over(monkeypatch, card, device):
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda **_: False)
+    monkeypatch.setattr(torch.cuda, "get_arch_list", lambda: ["sm_75", "sm_90a", "sm_120", "compute_120"])
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda: card)
+    assert precision.choose_precision()[0] == device
+
+
+def test_a_card_that_fails_gives_way_to_the_processor(monkeypatch, network, tmp_path):
+    def load(folder, device, name):
+        if device != "cpu":
+            raise torch.OutOfMemoryError("CUDA out of memory")
+        return network, 1
+
+    said, tokenizer = [], SimpleNamespace(chat_template="any", eos_token_id=0)
+    monkeypatch.setattr(precision, "_is_card_too_old", lambda: False)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda **_: False)
+    monkeypatch.setattr(embedded, "fetch_model", lambda *_: tmp_path)
+    monkeypatch.setattr(embedded.AutoTokenizer, "from_pretrained", lambda folder: tokenizer)
+    monkeypatch.setattr(embedded, "load_network", load)
+    EmbeddedModel("tiny", said.append)
+    assert ("CUDA out of memory" in said[0], "on the cpu" in said[1]) == (True, True)

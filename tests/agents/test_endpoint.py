@@ -78,7 +78,7 @@ def test_a_busy_endpoint_is_asked_again_and_one_that_wants_money_is_not(shape):
 
 
 def test_a_spent_quota_is_final_though_it_comes_as_429():
-    with pytest.raises(InputError, match="wants payment"):
+    with pytest.raises(InputError, match="Quota exceeded"):
         ask((429, {"error": {"message": "Quota exceeded", "code": "insufficient_quota"}}), FINE)
 
 
@@ -176,7 +176,7 @@ def test_azure_gets_its_path_and_key_and_is_priced_by_the_model_behind_the_name(
 @pytest.mark.parametrize(
     ("answer", "kind", "words"),
     [
-        ((404, {"error": {"message": "no such model"}}), InputError, "does not serve 'gpt-4o' .no such model"),
+        ((404, {"error": {"message": "no such model"}}), InputError, "'gpt-4o'.* 404 .no such model"),
         ((500, {"error": {"message": "on fire"}}), DsagentError, "500 .on fire"),
         ((200, {"error": {"message": "no credit"}}), DsagentError, "no credit"),
         ((200, b"<html>"), DsagentError, "did not answer with a chat completion"),
