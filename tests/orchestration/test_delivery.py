@@ -19,16 +19,16 @@ STORED = Path(__file__).parents[1] / "stored"
 
 
 def stored(name):
-    return Path(shutil.copytree(STORED / name, "run"))
+    return Path(shutil.copytree(STORED / name / "run", "run"))
 
 
 def test_only_an_empty_file_or_earlier_predictions_are_replaced():
-    intake, out = load_model(STORED / "forecast").intake, Path("out.csv")
+    intake, out = load_model(STORED / "forecast/run").intake, Path("out.csv")
     target = intake.spec.target[0]
     for text in ("", f"row,{target}\n1,2.5\n", f"row,{target},proba_a,proba_b\n1,a,1,0\n"):
         out.write_text(text)
         check_replaceable(out, intake)
-    shutil.copy(STORED / "forecast/predictions.csv", out)
+    shutil.copy(STORED / "forecast/predicted.csv", out)
     with pytest.raises(InputError, match="--force"):
         # The user's own history has the same columns as a forecast.
         check_replaceable(out, intake)
@@ -95,6 +95,6 @@ def test_a_run_cannot_put_options_for_pip_into_an_export():
     ],
 )
 def test_a_persons_script_is_credited_to_no_model_and_no_case(run_with, draft, answer, author, credited):
-    history = run_with(ScriptedModel(write=[block(draft)]), human={"programmer": Answers(answer)}).history
+    history = run_with(ScriptedModel(write=[block(draft)]), human="programmer", ask=Answers(answer)).history
     assert author_of(history, history.best) == author
     assert [case.id for case in cases_behind(history, history.best)] == [history.plan.case] * credited
