@@ -89,8 +89,6 @@ class Brief(Spoken, frozen=True):
     """Who is asked at each point, in order."""
     given: TaskSpec | None = None
     """What the user said of the task, with which the data is read again on a resume."""
-    split_seconds: float | None = None
-    """The time that the folds were fitted to."""
 
     @property
     def stage(self) -> Stage:

@@ -37,7 +37,6 @@ from dsagent.resuming import Wishes, to_resume
 from dsagent.run import Run as Run
 from dsagent.sandbox.choice import open_sandbox
 from dsagent.tasks.errors import InputError
-from dsagent.tasks.loading import load_task
 from dsagent.tasks.spec import TaskSpec
 
 
@@ -53,7 +52,7 @@ def run_development(
     keep_data: bool = False,
 ) -> Run:
     """`started`, by `time.monotonic`, is when the time budget began to run."""
-    job = Job(Development, data, partial(load_task, data, spec), settings, out, guests or Guests(), spec)
+    job = Job(Development, data, None, settings, out, guests or Guests(), spec)
     return _run(replace(job, keep_data=keep_data), observer, started)
 
 
@@ -78,7 +77,7 @@ def run_deployment(
     if settings.model == "none" and adaptation != Adaptation() and not has_own_sitters(settings, guests):
         raise InputError("With --model none there is no Adapter. Leave out --examples, --random-example and --advice.")
     settings = settings.model_copy(update={"iterations": 1, "replays": None, "retain": False, "variant": "full"})
-    job = Job(Deployment, data, partial(load_task, data, spec), settings, out, guests, spec, adaptation)
+    job = Job(Deployment, data, None, settings, out, guests, spec, adaptation)
     return _run(replace(job, keep_data=keep_data), observer, started)
 
 

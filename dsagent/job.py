@@ -14,7 +14,11 @@ from dsagent.environment import author
 from dsagent.orchestration.budget import Clock
 from dsagent.orchestration.observer import Observer
 from dsagent.orchestration.stage import Stage
+from dsagent.orchestration.stored_split import load_again
 from dsagent.tasks.errors import InputError
+from dsagent.tasks.folder import locate
+from dsagent.tasks.leaks import how_to_settle
+from dsagent.tasks.loading import load_task
 from dsagent.tasks.pace import fit_to
 from dsagent.tasks.profile import summarise
 from dsagent.tasks.spec import TaskSpec
@@ -29,7 +33,8 @@ SETUP_SECONDS = 15
 class Job:
     make_stage: Callable[..., Stage]
     data: Path
-    load: Callable[[], Task]
+    load: Callable[[], Task] | None
+    """How a refit reads its data. Other runs go by `given`, or by what the resumed run has stored."""
     settings: Settings
     out: Path | None = None
     guests: Guests = field(default_factory=Guests)
@@ -42,7 +47,6 @@ class Job:
     """`data` is a passing folder, of which the run keeps a copy."""
     finishing: bool = False
     """A resumed run is to end with what it has."""
-    split_seconds: float | None = None
     asked: datetime = field(default_factory=lambda: datetime.now(UTC))
 
     @property
@@ -50,25 +54,29 @@ class Job:
         return "deployment" if self.adaptation else "refit" if self.refitting else "development"
 
     def understood(self, observer: Observer, clock: Clock) -> tuple["Job", Task, Split, TaskSummary]:
-        """Reads the data and divides it. Nothing has been spent yet."""
-        task, earlier = self.load(), self.earlier
-        split, seconds = self.split(task, clock.elapsed)
-        summary = earlier.task if earlier else summarise(task, split, self.settings.has_limits)
-        if not (self.settings.samples or earlier):
-            summary = without_samples(summary, task)
+        """Reads the data, divides it, and has the user settle any leak. Nothing has been spent yet."""
+        if self.earlier and self.out:
+            task, split = load_again(self.out, self.earlier, self.data)
+            observer.understood(self.earlier.task)
+            return self, task, split, self.earlier.task
+        task = self.load() if self.load else load_task(self.data, self.given)
+        split = self._split(task, clock.elapsed)
+        summary = summarise(task, split, self.settings.has_limits)
+        if summary.leaks and self.given:
+            with clock.paused():
+                answer = observer.settle(summary.leaks[0])
+            if not answer:
+                raise InputError("\n".join(map(how_to_settle, summary.leaks)))
+            given = self.given.overruled_by(TaskSpec.model_validate({answer: summary.leaks[0].name}))
+            return replace(self, given=given).understood(observer, clock)
+        summary = summary if self.settings.samples else without_samples(summary, task)
         observer.understood(summary)
-        return replace(self, split_seconds=seconds), task, split, summary
+        return self, task, split, summary
 
-    def split(self, task: Task, elapsed: float) -> tuple[Split, float | None]:
-        """Also the seconds that it was fitted to, with which a resumed run gets the same."""
+    def _split(self, task: Task, elapsed: float) -> Split:
         budget, split = self.settings.max_seconds, make_split(task, self.settings.seed)
         split = split if self.stage == "development" else one_fold(task, split)
-        if not budget:
-            return split, None
-        seconds = self.earlier.split_seconds if self.earlier else budget - elapsed - min(SETUP_SECONDS, budget / 6)
-        if seconds is None:
-            raise InputError("This run did not record how its folds were cut to --max-seconds. Start it again.")
-        return fit_to(split, task, seconds), seconds
+        return fit_to(split, task, budget - elapsed - min(SETUP_SECONDS, budget / 6)) if budget else split
 
     def brief(self, stage: Stage, summary: TaskSummary, data: Path) -> Brief:
         seats = {role: sitter.name for role, sitter in stage.cast.sitters.items()}
@@ -95,11 +103,10 @@ class Job:
             refitting=self.refitting,
             seats=seats,
             reviewers=reviewers,
-            given=self.given and _from_anywhere(self.given, stage.task.spec),
-            split_seconds=self.split_seconds,
+            given=self.given and _from_anywhere(self.given, self.data),
         )
 
 
-def _from_anywhere(given: TaskSpec, found: TaskSpec) -> TaskSpec:
+def _from_anywhere(given: TaskSpec, data: Path) -> TaskSpec:
     """With the files that the user named as whole paths."""
-    return given.model_copy(update={"join": found.join if given.join else ()}).within(Path.cwd())
+    return given.model_copy(update={"join": locate(data, given)[1].join if given.join else ()}).within(Path.cwd())

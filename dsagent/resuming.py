@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 from dsagent import consent
@@ -13,7 +12,6 @@ from dsagent.casting import Guests, check_same
 from dsagent.job import Job
 from dsagent.orchestration.deployment import Deployment
 from dsagent.orchestration.development import Development
-from dsagent.orchestration.stored_split import load_again
 from dsagent.tasks.errors import InputError, without_secrets
 
 
@@ -69,5 +67,4 @@ def to_resume(
                 say(f"This run began with the default case bank at {brief.bank}, and goes on with yours, {usual_bank}.")
         consent.require(run, needs)
         brief = brief.model_copy(update={"given": given})
-    load = partial(load_again, run, brief, source)
-    return Job(stage, source, load, settings, run, guests, adaptation=brief.adaptation, earlier=brief, finishing=finish)
+    return Job(stage, source, None, settings, run, guests, adaptation=brief.adaptation, earlier=brief, finishing=finish)

@@ -137,8 +137,8 @@ class Executor:
                 features = self._rows.X.iloc[valid]
                 models.append(self._harness.fit(code, self._rows.take(train), allowance()))
                 parts.append(self._harness.predict(code, models[-1], features, allowance()))
-            progress(stage := "the timing of predict")
-            predict_ms = self._harness.predict_ms(code, models[-1], features, allowance())
+            progress(stage := "the check of predict")
+            predict_ms = self._harness.predict_ms(code, models[-1], features, allowance(), parts[-1])
         except ScriptFailed as failure:
             if failure.status == "timeout":
                 failure.error = f"Too slow: stopped in {stage}. All folds together have {max(0, seconds):.3g} seconds."

@@ -13,6 +13,7 @@ from dsagent.tasks.folder import leads_out
 
 @dataclass(frozen=True)
 class FinishedRun:
+    path: Path
     history: History
     model: SavedModel
 
@@ -35,4 +36,4 @@ def open_run(path: Path, unfinished: bool = False) -> FinishedRun:
         if attempts[number].status == "withdrawn":
             raise InputError(f"The run did not finish, and its script {number} was rejected or withdrawn. {remedy}")
         model.notes.append(f"The run did not finish, so this is its best model so far: script {number}. {remedy}")
-    return FinishedRun(history, model)
+    return FinishedRun(path, history, model)

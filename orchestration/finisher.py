@@ -140,14 +140,22 @@ class _Ending:
         if math.isnan(score := scorer.score(predictions)):
             self._notes.append(f"{task.metric.name} is not defined on the sealed rows: they are too alike.")
             return {"beats_constant": stands_out}
-        guessed = self._constant_guess(rows)
+        guessed, interval = self._constant_guess(rows), scorer.interval(predictions)
+        promised = self._scorer.interval(validation)
+        if interval and promised and (interval[0] > promised[1] or interval[1] < promised[0]):
+            way = "better" if task.metric.gain(score, over=promised[0]) > 0 else "worse"
+            self._notes.append(
+                f"The test score is far {way} than the validation's interval, {promised[0]:.4g} to {promised[1]:.4g}. "
+                "The sealed rows may differ from the others in time or origin, so check that they are like those "
+                "you will predict."
+            )
         confirmed = _is_ahead(scorer, predictions, guessed) and (
             stands_out or _is_ahead(self._scorer, validation, constant)
         )
         confirmed = confirmed or _is_ahead(scorer, predictions, guessed, tried=ON_ITS_OWN)
         return {
             "test": score,
-            "test_interval": scorer.interval(predictions),
+            "test_interval": interval,
             "constant_test": scorer.score(guessed),
             "constant_test_interval": scorer.interval(guessed),
             "beats_constant": confirmed or (stands_out and task.metric.gain(score, over=scorer.score(guessed)) > 0),

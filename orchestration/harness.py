@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from dsagent.agents import soundness
+from dsagent.orchestration import independence
 from dsagent.orchestration.embeddings import Embeddings
 from dsagent.orchestration.products import ScriptFailed as ScriptFailed
 from dsagent.orchestration.products import unpack
@@ -58,12 +59,27 @@ class Harness:
     def predict(self, code: str, model: bytes, features: pd.DataFrame, seconds: float) -> pd.DataFrame:
         return self._predict(code, features, {MODEL: model}, seconds)[0]
 
-    def predict_ms(self, code: str, model: bytes, features: pd.DataFrame, seconds: float) -> float:
-        """For 1,000 rows, once the model is loaded. A forecast's rows cannot be repeated, so its time is scaled."""
-        count = min(len(features), TIMED_ROWS) if self.task.forecast else TIMED_ROWS
-        rows = features.iloc[np.arange(count) % len(features)]
-        _, took = self._predict(code, rows, {MODEL: model, TIMED: b""}, seconds)
-        return took * 1000 * TIMED_ROWS / count + self.embed_ms(code)
+    def predict_ms(
+        self, code: str, model: bytes, features: pd.DataFrame, seconds: float, answers: pd.DataFrame | None = None
+    ) -> float:
+        """The time for 1,000 rows, once the model is loaded. A forecast's rows cannot be repeated, so it is scaled.
+
+        Given the `answers` for all of these rows together, this also checks that each is the row's own.
+        """
+        if self.task.forecast:
+            positions, answers = np.arange(min(len(features), TIMED_ROWS)), None
+        else:
+            positions = np.resize(independence.sample_of(len(features)), TIMED_ROWS)
+        again, took = self._predict(code, features.iloc[positions], {MODEL: model, TIMED: b""}, seconds)
+        if answers is not None:
+            independence.check_same(answers, positions, again)
+            try:
+                alone = self.predict(code, model, features.iloc[positions[:1]], seconds)
+            except ScriptFailed as failure:
+                failure.error = f"While predicting a single row:\n{failure.error}"
+                raise
+            independence.check_same(answers, positions[:1], alone)
+        return took * 1000 * TIMED_ROWS / len(positions) + self.embed_ms(code)
 
     def _embeddings(self, code: str) -> Embeddings:
         return Embeddings(self._sandbox, code, [] if self.task.forecast else self.script_task["columns"]["text"])
@@ -79,7 +95,7 @@ class Harness:
                 kind: [column.name for column in task.columns if column.type == kind]
                 for kind in ("number", "category", "text", "date")
             },
-            "group_column": task.spec.group_column,
+            "group_column": group if (group := task.spec.group_column) in task.train.X else None,
             "time_column": task.spec.time_column,
         }
         described |= self._coding.told

@@ -1,12 +1,13 @@
 """How a run reports to whoever watches it."""
 
 from pathlib import Path
+from typing import Literal
 
 from dsagent.agents.history import History
 from dsagent.agents.people import Person
 from dsagent.orchestration.result import Result
 from dsagent.tasks.errors import DsagentError
-from dsagent.tasks.summary import TaskSummary
+from dsagent.tasks.summary import Leak, TaskSummary
 
 
 class Cancelled(DsagentError):
@@ -15,6 +16,10 @@ class Cancelled(DsagentError):
 
 class Observer:
     """Ignores everything: override what you want to hear. Calls come from the threads that do the work."""
+
+    def settle(self, leak: Leak) -> Literal["drop", "trust"] | None:
+        """Asks the user what to do about a leak. None means that nobody can be asked, and the run is refused."""
+        return None
 
     def understood(self, task: TaskSummary) -> None:
         """The data has been read, and nothing has been spent yet."""

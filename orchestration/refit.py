@@ -3,23 +3,29 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+
 from dsagent.agents.history import History
 from dsagent.agents.messages import Attempt, Blend, Refitting, Retrieved
 from dsagent.agents.models.base import Progress
 from dsagent.agents.role import Role
 from dsagent.casebank.case import Case, Hit
+from dsagent.orchestration.authorship import author_of
 from dsagent.orchestration.budget import Clock
 from dsagent.orchestration.finished_run import FinishedRun
 from dsagent.orchestration.harness import Harness
 from dsagent.orchestration.run_folder import RunFolder
 from dsagent.orchestration.stage import Stage
+from dsagent.orchestration.stored_split import CHOSE
 from dsagent.tasks.errors import DsagentError, InputError, one_line
 from dsagent.tasks.folder import locate
 from dsagent.tasks.joins import split_join
-from dsagent.tasks.loading import load_task
+from dsagent.tasks.loading import read_task
 from dsagent.tasks.predictions import average
 from dsagent.tasks.scoring import Scorer
 from dsagent.tasks.spec import TaskSpec
+from dsagent.tasks.splits import fingerprints
+from dsagent.tasks.structure import with_structure
 from dsagent.tasks.task import Task
 
 
@@ -49,7 +55,7 @@ def refitting(run: FinishedRun) -> Refitting:
             kinds=(brief.task.kind,),
             origin="retained",
             author=brief.author or "unknown",
-            credit=run.history.credit if attempt.origin == "agents" else "the constant guess",
+            credit=author_of(run.history, attempt),
         )
         case = replays[str(attempt.case)] if attempt.origin == "replay" else own
         scripts.append(case.model_copy(update={"code": {brief.task.kind: code}}))
@@ -78,8 +84,26 @@ def load_newer(run: FinishedRun, data: Path, given: TaskSpec) -> Task:
     }
     notes: list[str] = []
     joins = intake.rejoined(files, path, notes).joins
-    task = load_task(data, old.model_copy(update=update), replace(intake, joins=joins))
+    task = read_task(data, old.model_copy(update=update), replace(intake, joins=joins))
     task.notes.extend(notes)
+    chosen = [role for role in ("group_column", "time_column") if role in run.history.brief.task.inferred]
+    return with_structure(_knowing_old_rows(replace(task, inferred=[*task.inferred, *chosen]), run.path / CHOSE))
+
+
+def _knowing_old_rows(task: Task, record: Path) -> Task:
+    """The rows that chose the scripts would flatter them, so they are never scored as sealed."""
+    own = fingerprints(task, task.train)
+    if not record.is_file():
+        task.notes.append("The earlier run does not say which rows chose its scripts, so only --test rows are sealed.")
+        return replace(task, chose=own)
+    try:
+        task = replace(task, chose=(chose := np.load(record).astype(np.uint64)))
+    except (ValueError, EOFError):
+        raise InputError(f"{record} is damaged. Restore it, or remove it to refit with no holdout.") from None
+    task.notes.append(f"{np.isin(own, chose).sum()} of the {len(own)} rows chose the scripts, and are not sealed.")
+    # Where rows often repeat by chance, a test row that equals an old one is still a new row.
+    if task.test and task.train.X.duplicated().mean() < 0.1:
+        return replace(task, test=task.test.without_labels(np.isin(fingerprints(task, task.test), chose)))
     return task
 
 

@@ -1,7 +1,6 @@
 """What development, deployment and a refit have in common: a conversation that fills a run's folder."""
 
 import contextlib
-import json
 import math
 from dataclasses import dataclass, field
 
@@ -21,6 +20,7 @@ from dsagent.orchestration.harness import Harness
 from dsagent.orchestration.observer import Cancelled, Observer
 from dsagent.orchestration.result import Result, Status
 from dsagent.orchestration.run_folder import RunFolder
+from dsagent.orchestration.stored_split import save_split
 from dsagent.sandbox.base import Sandbox
 from dsagent.tasks.errors import one_line
 from dsagent.tasks.pace import SCRIPTS
@@ -69,7 +69,7 @@ class Stage:
         folder = self.folder
         conversation = Conversation(roles, folder, observer, clock)
         if not folder.transcript.exists():
-            self._save_split()
+            save_split(folder, self.task, self.split)
             conversation.record("User", brief, History([]))
         self.cast.ledger.open(folder.ledger)
         folder.views.append(Interim(Workshop(self.task, self.split, self.sandbox, folder, clock)))
@@ -99,13 +99,3 @@ class Stage:
         """On a full disk this fails too, which must not hide the cause."""
         with contextlib.suppress(OSError):
             self.folder.publish(self.folder.history(), status, error)
-
-    def _save_split(self) -> None:
-        ids, holdout = self.split.development.ids, self.split.holdout
-        record = {
-            "id_column": ids.name,
-            "rule": self.split.rule,
-            "validation": [ids.iloc[valid].tolist() for _, valid in self.split.folds],
-            "holdout": holdout.ids.tolist() if holdout else [],
-        }
-        self.folder.write("folds.json", json.dumps(record) + "\n")

@@ -1,5 +1,6 @@
 """Settles the problem and what each column is, from the cells and before any row is converted."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from dsagent.tasks.columns import infer_columns, resolve_names
@@ -22,8 +23,8 @@ class Framing:
     layout: Layout | None = None
 
 
-def frame(spec: TaskSpec, sources: Sources, notes: list[str], like: Intake | None = None) -> Framing:
-    """With `like`, the columns are those of an earlier model."""
+def frame(spec: TaskSpec, sources: Sources, notes: list[str], like: Intake | None, stored: Sequence[Column]) -> Framing:
+    """With `like`, the columns are those of an earlier model. The `stored` columns are those of a resumed run."""
     spec = resolve_names(spec, sources.train, {name for join in sources.joins for name in join.dropped})
     decimal, doubts = decimal_mark(sources.train), list[str]()
     given = stated_problem(spec) or ("classification" if sources.sample and sources.sample.has_class_columns else None)
@@ -35,7 +36,7 @@ def frame(spec: TaskSpec, sources: Sources, notes: list[str], like: Intake | Non
     if like:
         return Framing(spec, sources, like.columns, Targets(sources.train, spec, decimal), layout)
     joined = {column.name: column for join in sources.joins for column in join.columns}
-    columns = infer_columns(sources.train, spec, decimal, joined, notes)
+    columns = list(stored) or infer_columns(sources.train, spec, decimal, joined, notes)
     if not (spec.id_column or is_long):
         spec, columns = _with_id(spec, columns, sources)
     if spec.problem == "regression" and not given and are_classed(sources.train, columns, spec):

@@ -14,12 +14,11 @@ CLASSES_GIVEN, QUANTITY_GIVEN, BLANKS_GIVE = 0.92, 0.98, 0.8
 """On a scale from 0, chance, to 1, certainty."""
 
 
-def giveaways(task: Task, rows: Rows, without: set[str]) -> Iterator[Leak]:
-    steps = {name for names in task.channels.values() for name in names}
+def giveaways(task: Task, rows: Rows) -> Iterator[Leak]:
     offered = task.forecast.known if task.forecast else rows.X.columns
     texts = {column.name for column in task.columns if column.type == "text"}
-    names = [name for name in offered if name not in steps and name not in without]
-    # Copies of a row agree on the target whatever the column, and are another warning's business.
+    names = [name for name in offered if name not in task.steps and name not in task.entities]
+    # Copies of a row agree on the target whatever the column, so only one of them counts.
     kept = np.flatnonzero(~pd.concat([rows.X, rows.y], axis=1).duplicated().to_numpy())
     kept = kept if len(kept) >= FEWEST_ROWS else np.arange(len(rows))
     rows = rows.take(np.random.default_rng(0).permutation(kept)[:MOST_ROWS])
@@ -49,8 +48,8 @@ def giveaways(task: Task, rows: Rows, without: set[str]) -> Iterator[Leak]:
 def _leak(name: str, why: str) -> Leak:
     return Leak(
         name=name,
-        text=f"{name!r} gives the answer away: {why}.",
-        remedy="If it is not known at the time of prediction, leave it out with --drop.",
+        text=f"{name!r} may give the answer away: {why}.",
+        remedy="Use it only if its value will be known when you predict.",
     )
 
 

@@ -14,6 +14,8 @@ from dsagent.tasks.schema import Column, join_key
 
 COUNTED_VALUES = 8
 """A category with no more values than this gets a count for each."""
+FEWEST_LATER = 0.01
+"""Fewer rows than this share with a later date in a side table are taken for slips of the pen."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,8 @@ class Join:
     aggregated: bool
     dropped: list[str]
     """What `--drop` named in the side table."""
+    later: str | None = None
+    """Which of its dates come after those of the rows. Empty if none do, and None if either table has no dates."""
 
     def apply(self, table: Table) -> Table:
         added = self.cells.reindex(self._key(table)).fillna(self.unmatched).fillna("").set_axis(table.cells.index)
@@ -92,11 +96,14 @@ def read_join(
     cells, key = side.cells[key.notna()], key.dropna()
     columns = [infer_column(name, cells[name], decimal, order) for name in cells.columns if name not in left_out]
     columns = [column for column in columns if column.type != "id"]
+    later = _later_dates(replace(side, cells=cells.drop(columns=theirs)), key, main, wanted)
     if key.is_unique:
         names = {c.name: f"{path.stem}_{c.name}" if main.find(c.name) else c.name for c in columns}
         notes.append(f"{path.name}: joined {len(columns)} column(s) by {', '.join(ours)}.")
         table = cells[list(names)].rename(columns=names).set_axis(pd.Index(key))
-        return Join(path.name, keys, table, [replace(c, name=names[c.name]) for c in columns], {}, False, dropped)
+        columns = [replace(column, name=names[column.name]) for column in columns]
+        later = later and _later_dates(replace(side, cells=cells[list(names)]), key, main, wanted)
+        return Join(path.name, keys, table, columns, {}, False, dropped, later)
     summary, counts = _aggregate(cells, key, columns, path.stem)
     notes.append(f"{path.name} has many rows a key: summed up in {summary.shape[1]} column(s) by {', '.join(ours)}.")
     kinds = {"M": Column("", "date", date_format="ISO8601"), "O": Column("", "category")}
@@ -104,7 +111,27 @@ def read_join(
         replace(kinds.get(summary[name].dtype.kind, Column("", "number")), name=name) for name in summary.columns
     ]
     text = summary.astype(str).where(summary.notna(), "")
-    return Join(path.name, keys, text, columns, dict.fromkeys(counts, "0"), True, dropped)
+    return Join(path.name, keys, text, columns, dict.fromkeys(counts, "0"), True, dropped, later)
+
+
+def _later_dates(side: Table, key: "pd.Series[str]", main: Table, wanted: "pd.Series[str]") -> str | None:
+    """Compares each key's last dates with the rows' own latest date column, which is the likeliest to be their time."""
+    if not (theirs := _dates(side)) or not (ours := _dates(main)):
+        return None
+    time = max(ours, key=lambda name: ours[name].median())
+    own = ours[time][wanted.index]
+    # An event on the row's own day may have a time of day where the row has none.
+    ends = own + pd.Timedelta("23:59:59") if (own.dropna() == own.dropna().dt.normalize()).all() else own
+    for name, dates in theirs.items():
+        if (share := (dates.groupby(key).max().reindex(wanted).to_numpy() > ends).mean()) >= FEWEST_LATER:
+            return f"for {share:.0%} of the rows, it has a {name!r} that is later than their {time!r}"
+    return ""
+
+
+def _dates(table: Table) -> dict[str, "pd.Series[pd.Timestamp]"]:
+    samples = {name: cells[cells != ""].head(2000) for name, cells in table.cells.items()}
+    columns = [infer_column(str(name), cells, ".", table.dialect.date_order) for name, cells in samples.items()]
+    return {column.name: column.convert(table.cells[column.name]) for column in columns if column.type == "date"}
 
 
 def _aggregate(

@@ -30,7 +30,7 @@ def infer_kind(spec: TaskSpec, columns: list[Column], train: Rows, test: Rows | 
     wanted = bool(asked) or spec.modality == "time_series"
     has_text = any(column.type == "text" for column in columns)
     if spec.problem == "regression" and (wanted or not (spec.modality or spec.group_column or has_text)):
-        grid = _find_grid(spec, columns, train.X, strict=not wanted)
+        grid = find_grid(spec, columns, train.X, strict=not wanted)
         if grid and (wanted or _is_forecast(*grid, train, test, spec, notes)):
             return spec.model_copy(update={"modality": "time_series", "time_column": grid[0], "series_column": grid[1]})
         if wanted:
@@ -60,7 +60,7 @@ def _modality(spec: TaskSpec, columns: list[Column], X: pd.DataFrame, notes: lis
     return "text" if words > WORDS_A_COLUMN * (X.shape[1] - len(texts)) else "tabular"
 
 
-def _find_grid(
+def find_grid(
     spec: TaskSpec, columns: list[Column], X: pd.DataFrame, strict: bool
 ) -> tuple[str, tuple[str, ...]] | None:
     """A time column, and the fewest other columns that leave one row at each time."""

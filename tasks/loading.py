@@ -1,6 +1,7 @@
 """From a file or a task folder to a Task. Bad input is refused here, before anything is spent."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,9 +16,11 @@ from dsagent.tasks.future import fill_fixed, with_steps
 from dsagent.tasks.intake import Intake
 from dsagent.tasks.kinds import infer_kind
 from dsagent.tasks.reading import Table
+from dsagent.tasks.schema import Column
 from dsagent.tasks.sequences import find_channels
 from dsagent.tasks.sources import Sources, read_sources
 from dsagent.tasks.spec import TaskSpec
+from dsagent.tasks.structure import with_structure
 from dsagent.tasks.submission import Submission
 from dsagent.tasks.targets import check_learnable, choose_metric
 from dsagent.tasks.task import Rows, Task
@@ -25,14 +28,20 @@ from dsagent.tasks.task import Rows, Task
 FEWEST_ROWS = 10
 
 
-def load_task(data: Path, given: TaskSpec | None = None, like: Intake | None = None) -> Task:
-    """`given` overrules what a task folder holds. With `like`, the columns are read as an earlier model's were."""
+def load_task(data: Path, given: TaskSpec | None = None) -> Task:
+    """`given` overrules what a task folder holds."""
+    return with_structure(read_task(data, given))
+
+
+def read_task(data: Path, given: TaskSpec | None, like: Intake | None = None, columns: Sequence[Column] = ()) -> Task:
+    """With `like`, the files are read as an earlier model's were. With `columns`, no types are inferred."""
     notes: list[str] = []
     path, stated = locate(data, given or TaskSpec())
+    stated = _without_dropped_joins(stated)
     joins, dialect = (list(like.joins.values()), like.dialect) if like else ([], None)
     sources, target = read_sources(data, path, stated, notes, joins, dialect)
     name = stated.name or (data.resolve().name if data.is_dir() else Path(PACKED.sub("", data.name)).stem)
-    framing = frame(stated.model_copy(update={"target": target, "name": name}), sources, notes, like)
+    framing = frame(stated.model_copy(update={"target": target, "name": name}), sources, notes, like, columns)
     spec, train, valid, test = _read(framing, notes)
     sources, forecast = framing.sources, None
     if spec.gap and (spec.valid or not spec.time_column):
@@ -73,6 +82,13 @@ def load_task(data: Path, given: TaskSpec | None = None, like: Intake | None = N
         layout=framing.layout,
     )
     return replace(task, submission=_submission(task, sources, insist=bool(given and given.sample_submission)))
+
+
+def _without_dropped_joins(spec: TaskSpec) -> TaskSpec:
+    """`--drop` takes a side table's name too."""
+    names = {join: split_join(join)[0].name for join in spec.join}
+    joins = tuple(join for join, name in names.items() if name not in spec.drop)
+    return spec.model_copy(update={"join": joins, "drop": tuple(n for n in spec.drop if n not in names.values())})
 
 
 def _read(framing: Framing, notes: list[str]) -> tuple[TaskSpec, Rows, Rows | None, Rows | None]:

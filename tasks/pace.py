@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from dsagent.tasks.splits import Split
-from dsagent.tasks.task import Task
+from dsagent.tasks.task import Positions, Task
 
 SECONDS_A_FOLD, SECONDS_A_CELL, SECONDS_A_CHARACTER, SECONDS_A_PAIR = 0.5, 6e-6, 1.5e-6, 1.3e-7
 """Roughly what a shipped case takes on two cores. The Executor keeps to the budget whatever these say."""
@@ -33,19 +33,22 @@ def fit_to(split: Split, task: Task, seconds: float) -> Split:
     train, valid = folds[-1]
     size = max(FEWEST_ROWS, int(len(train) * 2 * affordable))
     if size < len(train):
-        time = task.spec.time_column
-        order = (
-            np.argsort(X[time].to_numpy()[train], kind="stable")
-            if time
-            else np.random.default_rng(0).permutation(len(train))
-        )
         task.notes.append(
             f"To fit --max-seconds, scripts are compared after learning from {size} of {len(train)} rows."
         )
-        folds = [(np.sort(train[order[-size:]]), valid)]
+        folds = [(thinned(task, split, train, size), valid)]
     elif len(folds) < len(split.folds):
         task.notes.append(f"To fit --max-seconds, {len(folds)} of the {len(split.folds)} folds are used.")
     return replace(split, folds=folds)
+
+
+def thinned(task: Task, split: Split, train: Positions, size: int) -> Positions:
+    """Keeps so many of a fold's training rows: the latest, or else a random sample."""
+    if time := task.spec.time_column:
+        order = np.argsort(split.development.X[time].to_numpy()[train], kind="stable")
+    else:
+        order = np.arange(len(train)) if task.in_file_order else np.random.default_rng(0).permutation(len(train))
+    return np.sort(train[order[-size:]])
 
 
 def _encoding_seconds(task: Task) -> float:

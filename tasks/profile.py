@@ -8,6 +8,7 @@ import pandas as pd
 
 from dsagent.tasks.glimpse import glimpse
 from dsagent.tasks.inference import word_counts
+from dsagent.tasks.joins import split_join
 from dsagent.tasks.labels import as_scripts_see
 from dsagent.tasks.leaks import find_leaks
 from dsagent.tasks.scoring import Scorer
@@ -28,7 +29,7 @@ def summarise(task: Task, split: Split, has_limits: bool = False) -> TaskSummary
         positive = task.positives.get(task.targets[0])
         signal = None if positive is None else (y.iloc[:, 0] == positive).astype(float)
         y, target_type = y.apply(as_scripts_see), "category"
-    steps = {name for names in task.channels.values() for name in names}
+    steps = task.steps
     columns = [
         _profile(rows.X[name], kind, signal) for name, kind in types.items() if name in rows.X and name not in steps
     ]
@@ -42,6 +43,7 @@ def summarise(task: Task, split: Split, has_limits: bool = False) -> TaskSummary
         inferred=task.inferred,
         digest=task.digest,
         other_digests=task.other_digests,
+        joined=[[task.other_digests[str(path)], key] for path, key in map(split_join, task.spec.join)],
         rows=len(rows),
         holdout_rows=len(split.holdout or ()),
         test_rows=len(task.test or ()),

@@ -1,6 +1,6 @@
 """Rows that have been read, and what must be known of a task to read more."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -42,13 +42,24 @@ class Rows:
     y: pd.DataFrame
     """A column a target: floats, or class labels as strings. Missing where a row has no label."""
     weights: NDArray[np.float64] | None = None
+    copies: Positions | None = None
+    """A number for each row, which it shares with its copies. None if there are too few to matter."""
 
     def __len__(self) -> int:
         return len(self.X)
 
     def take(self, positions: Positions) -> "Rows":
         keys, X, y = (table.iloc[positions].reset_index(drop=True) for table in (self.keys, self.X, self.y))
-        return Rows(keys, X, y, None if self.weights is None else self.weights[positions])
+        weights = None if self.weights is None else self.weights[positions]
+        return Rows(keys, X, y, weights, None if self.copies is None else self.copies[positions])
+
+    def without_labels(self, mask: NDArray[np.bool_]) -> "Rows":
+        """The marked rows are still predicted, but not scored."""
+        return replace(self, y=self.y.mask(pd.Series(mask), axis=0))
+
+    def column(self, name: str) -> "pd.Series":
+        """A feature, or the column that names the rows."""
+        return self.X[name] if name in self.X else self.keys[name].where(self.keys[name] != "")
 
     def followed_by(self, other: "Rows") -> "Rows":
         pairs = ((self.keys, other.keys), (self.X, other.X), (self.y, other.y))

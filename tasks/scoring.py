@@ -99,9 +99,12 @@ class Scorer:
 def _units(task: Task, rows: Rows) -> dict[str, Positions]:
     units = {}
     if group := SERIES if task.forecast else task.spec.group_column:
-        units["series" if task.forecast else "groups"] = pd.factorize(rows.X[group], use_na_sentinel=False)[0]
-    if task.spec.time_column:
-        codes, times = pd.factorize(rows.X[task.spec.time_column], sort=True, use_na_sentinel=False)
+        units["series" if task.forecast else "groups"] = pd.factorize(rows.column(group), use_na_sentinel=False)[0]
+    elif rows.copies is not None:
+        units["distinct rows"] = pd.factorize(rows.copies)[0]
+    if task.is_ordered:
+        order = rows.X[task.spec.time_column] if task.spec.time_column else pd.Series(range(len(rows)))
+        codes, times = pd.factorize(order, sort=True, use_na_sentinel=False)
         units["time blocks"] = codes // max(1, round(len(times) ** 0.5 / 1.5))
     units = {name: unit for name, unit in units.items() if unit.max() + 1 >= FEWEST_UNITS}
     return units or {"rows": np.arange(len(rows))}

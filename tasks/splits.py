@@ -4,15 +4,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from dsagent.tasks import folds as rules
 from dsagent.tasks.errors import InputError
 from dsagent.tasks.folds import Fold
 from dsagent.tasks.labels import classes_in
 from dsagent.tasks.task import Positions, Rows, Task
+from dsagent.tasks.timeline import STEP
 
 FEWEST_ROWS_TO_SEAL = 150
 """Below this a holdout would be too small to say anything, and too costly to spare."""
+HOLDOUT_SEED = 0
+"""Every run on the same data seals the same rows, so that none is scored on rows that chose an earlier run's script."""
+FEWEST_FRESH_ROWS = 20
 
 
 @dataclass(frozen=True)
@@ -23,20 +28,29 @@ class Split:
     """Training and validation positions in `development`."""
     holdout: Rows | None
     rule: str
+    sides: Fold
+    """The positions of `development` and `holdout` in the task's training rows."""
+
+    @classmethod
+    def of(cls, task: Task, sides: Fold, folds: list[Fold], rule: str) -> "Split":
+        return cls(task.train.take(sides[0]), folds, task.train.take(sides[1]) if len(sides[1]) else None, rule, sides)
 
 
-def make_split(task: Task, seed: int) -> Split:
-    development, holdout = task.train, None
+def make_split(task: Task, seed: int, holdout_seed: int = HOLDOUT_SEED) -> Split:
+    everything = np.arange(len(task.train))
+    sides = everything, everything[:0]
     if task.validation_rows:
-        train, valid = np.split(np.arange(len(development)), [-task.validation_rows])
-        folds, rule = [(train, valid)], "on the validation file"
+        folds = [rules.apart(task.train, *np.split(everything, [-task.validation_rows]))]
+        rule = "on the validation file"
     else:
-        has_test = task.test is not None and len(task.test.labelled) > 0
-        last = None if has_test or len(development) < FEWEST_ROWS_TO_SEAL else rules.holdout(task, development, seed)
-        if last and _is_usable(task, development, last) and _folds(task, development.take(last[0]), seed):
-            development, holdout = development.take(last[0]), development.take(last[1])
-        folds, rule = _folds(task, development, seed), rules.describe(task)
-    if not any(_can_score(task, development, valid) for _, valid in folds):
+        last = _holdout(task, holdout_seed)
+        if last and (folds := _folds(task, task.train.take(last[0]), seed)):
+            sides = last
+        else:
+            folds = _folds(task, task.train, seed)
+        rule = rules.describe(task)
+    split = Split.of(task, sides, folds, rule)
+    if not any(len(valid) and _can_score(task, split.development, valid) for _, valid in folds):
         if task.spec.time_column and not folds:
             raise InputError(
                 f"The rows span too little of {task.spec.time_column!r} to learn from the past and validate on the "
@@ -46,12 +60,37 @@ def make_split(task: Task, seed: int) -> Split:
             f"No fold has enough different targets to learn from and to compute {task.metric.name}. "
             "Add rows, above all of the rare classes."
         )
-    return Split(development, folds, holdout, rule)
+    return split
+
+
+def can_split(task: Task) -> bool:
+    try:
+        make_split(task, HOLDOUT_SEED)
+    except InputError:
+        return False
+    return True
+
+
+def fingerprints(task: Task, rows: Rows) -> NDArray[np.uint64]:
+    """Identifies rows in a later file by their own features. Of equal rows, each gets a fingerprint of its own."""
+    own = rows.X.drop(columns=[*task.joined, STEP], errors="ignore")
+    hashes = pd.util.hash_pandas_object(own if own.shape[1] else rows.X, index=False)
+    return np.asarray(hashes.to_numpy() + hashes.groupby(hashes).cumcount().to_numpy(np.uint64))
 
 
 def one_fold(task: Task, split: Split) -> Split:
     """Where no scripts are compared, the last fold that gives a score is enough."""
     return replace(split, folds=[fold for fold in split.folds if _can_score(task, split.development, fold[1])][-1:])
+
+
+def _holdout(task: Task, seed: int) -> Fold | None:
+    rows = task.train
+    if len(rows) < FEWEST_ROWS_TO_SEAL or (task.test and len(task.test.labelled)):
+        return None
+    fresh = np.ones(len(rows), bool) if task.chose is None else ~np.isin(fingerprints(task, rows), task.chose)
+    last = rules.holdout(task, rows, seed, fresh)
+    is_enough = last and (task.forecast or fresh.all() or len(last[1]) >= FEWEST_FRESH_ROWS)
+    return last if last and is_enough and _is_usable(task, rows, last) else None
 
 
 def _folds(task: Task, rows: Rows, seed: int) -> list[Fold]:

@@ -58,8 +58,8 @@ class Leak(BaseModel, frozen=True):
     """What `--trust` calls it: a column, a file, `duplicates` or `order`."""
     text: str
     remedy: str
-    harmless: bool = False
-    """The test rows are alike in this, so validation resembles the real use."""
+    droppable: bool = True
+    """`--drop` takes the name too."""
 
 
 class ColumnProfile(BaseModel, frozen=True):
@@ -84,6 +84,8 @@ class TaskSummary(BaseModel, frozen=True):
     inferred: list[str]
     digest: str
     other_digests: dict[str, str]
+    joined: list[list[str]] = []
+    """The digest and the key of each side table."""
     rows: int
     """Development rows: those that the profile describes and the folds divide."""
     holdout_rows: int
@@ -104,15 +106,15 @@ class TaskSummary(BaseModel, frozen=True):
     """The keys of TRAITS that hold."""
     notes: list[str]
     leaks: list[Leak]
-    """The open warnings."""
+    """The open ones. Only a refit begins with any, since its scripts have been chosen already."""
     glimpse: list[str] = []
     """A few rows, sequences or histories."""
 
     @property
     def identity(self) -> str:
-        """The same for every run on this data with this target, metric and split rule."""
+        """The same for every run on this data with this target, metric, split rule and side tables."""
         parts = [self.digest, self.spec.target, self.spec.metric, self.split_rule, self.kind, self.unused_columns]
-        return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:10]
+        return hashlib.sha256(json.dumps([*parts, *self.joined]).encode()).hexdigest()[:10]
 
     @property
     def column_names(self) -> list[str]:

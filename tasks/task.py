@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
+from numpy.typing import NDArray
+
 from dsagent.tasks.joins import Join
 from dsagent.tasks.metrics import Metric
 from dsagent.tasks.rows import Positions as Positions
@@ -9,6 +12,7 @@ from dsagent.tasks.rows import Rows as Rows
 from dsagent.tasks.schema import Column
 from dsagent.tasks.spec import TaskSpec
 from dsagent.tasks.submission import Submission
+from dsagent.tasks.summary import Leak
 from dsagent.tasks.timeline import Forecast
 from dsagent.tasks.widening import Layout
 
@@ -38,6 +42,30 @@ class Task:
     submission: Submission | None = None
     layout: Layout | None = None
     """For sequences that came with a row a step."""
+    in_file_order: bool = False
+    """The rows are split as if their place in the file were their time."""
+    entities: list[str] = field(default_factory=list)
+    """The columns that name a customer, a patient or the like with several rows."""
+    leaks: list[Leak] = field(default_factory=list)
+    """What the split should respect, and cannot."""
+    trusted: list[str] = field(default_factory=list)
+    """What the split would respect, if the user had not named it with `--trust`."""
+    chose: NDArray[np.uint64] | None = None
+    """In a refit, the fingerprints of the rows that chose the scripts. None of them may be sealed."""
+
+    @property
+    def is_ordered(self) -> bool:
+        return self.in_file_order or bool(self.spec.time_column)
+
+    @property
+    def steps(self) -> set[str]:
+        """The columns that are steps of a sequence."""
+        return {name for names in self.channels.values() for name in names}
+
+    @property
+    def joined(self) -> set[str]:
+        """The columns that come from side tables."""
+        return {column.name for join in self.joins for column in join.columns}
 
     @property
     def kind(self) -> str:

@@ -5,7 +5,9 @@ import shlex
 import subprocess
 import sys
 import tempfile
+from contextlib import suppress
 from pathlib import Path
+from typing import Literal
 
 from rich.console import Console
 from rich.rule import Rule
@@ -14,6 +16,7 @@ from dsagent.agents.people import Question
 from dsagent.cli.console import code, plain
 from dsagent.tasks.errors import InputError, one_line
 from dsagent.tasks.files import read_text
+from dsagent.tasks.summary import Leak
 
 _ADVICE = {"ranking": "the Ranker tries again", "plan": "the Planner tries again", "script": "it is written again"}
 
@@ -21,6 +24,20 @@ _ADVICE = {"ranking": "the Ranker tries again", "plan": "the Planner tries again
 def ask(question: Question, console: Console) -> str:
     """Raises EOFError when the input ends, or the person wants to go on later."""
     return _review(question, console) if question.point else _answer(question, console)
+
+
+def settle(leak: Leak, console: Console) -> Literal["drop", "trust"] | None:
+    """There is no default, since either answer can be the wrong one."""
+    offer = f"Type d to drop {leak.name!r}, t to trust it" if leak.droppable else "Type t to go on with a random split"
+    console.print(plain(f"{leak.text} {leak.remedy}", "bold red"))
+    with suppress(EOFError):
+        while True:
+            console.print(plain(f"{offer}, or q to quit.", "dim"))
+            if (line := _line(console).lower()) in ("t", "trust"):
+                return "trust"
+            if line in ("d", "drop") and leak.droppable:
+                return "drop"
+    return None
 
 
 def _review(question: Question, console: Console) -> str:

@@ -4,8 +4,10 @@ import shlex
 import sys
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 from rich.console import RenderableType
 from rich.live import Live
@@ -17,7 +19,7 @@ from dsagent.cli import asking, conversation, summary, understanding
 from dsagent.cli.console import make_console, plain
 from dsagent.orchestration.observer import Observer
 from dsagent.orchestration.result import Result
-from dsagent.tasks.summary import TaskSummary
+from dsagent.tasks.summary import Leak, TaskSummary
 
 LOG_EVERY = 20
 """Seconds between progress lines where the output is not a terminal."""
@@ -79,16 +81,28 @@ class LiveView(Observer):
             )
 
         def ask(question: Question) -> str:
-            spinning, self._asking = self._live.is_started, True
-            self._live.stop()
-            try:
+            with self._held():
                 return asking.ask(question, make_console())
-            finally:
-                self._asking = False
-                if spinning and not self._done.is_set():
-                    self._live.start()
 
         return ask
+
+    def settle(self, leak: Leak) -> Literal["drop", "trust"] | None:
+        if not (sys.stdin and sys.stdin.isatty() and (console := make_console()).file.isatty()):
+            return None
+        with self._held():
+            return asking.settle(leak, console)
+
+    @contextmanager
+    def _held(self) -> Iterator[None]:
+        """Nothing else is drawn while a person answers."""
+        spinning, self._asking = self._live.is_started, True
+        self._live.stop()
+        try:
+            yield
+        finally:
+            self._asking = False
+            if spinning and not self._done.is_set():
+                self._live.start()
 
     def working(self, speaker: str, activity: str) -> None:
         if speaker != self._speaker:

@@ -6,10 +6,11 @@ from pathlib import Path
 from rich.console import RenderableType
 
 from dsagent.agents.history import History
-from dsagent.agents.messages import Finished
+from dsagent.agents.messages import Attempt, Finished
 from dsagent.cli.console import plain, table
 from dsagent.cli.conversation import draw, heading
 from dsagent.cli.understanding import describe_leak
+from dsagent.orchestration.authorship import author_of
 from dsagent.orchestration.result import Result
 from dsagent.report import answer
 
@@ -62,9 +63,10 @@ def scores(result: Result, history: History) -> list[RenderableType]:
 
 
 def _next_steps(result: Result, history: History, folder: Path) -> list[str]:
-    brief, steps = history.brief, ["Read solution.py before you rely on it: it is model-written."]
+    brief, author = history.brief, author_of(history, history.all(Attempt)[history.last(Finished).attempt])
+    steps = [f"Read solution.py before you rely on it: it is {author}."]
     if result.leaks:
-        steps.insert(0, "Settle the warnings above, and run again.")
+        steps.insert(0, "Run `dsagent develop` on this data to settle the warnings above.")
     run, spec = shlex.quote(str(folder)), brief.task.spec
     rows = f"--horizon {spec.horizon}" if spec.is_forecast and not spec.known else "ROWS"
     steps.append(f"Predict: dsagent predict {run} {rows} --out predictions.csv")

@@ -14,6 +14,7 @@ _ROLES = {
     "weight_column": "weight",
     "positive_label": "positive class",
     "label_separator": "tags separated by",
+    "group_column": "group",
     "time_column": "time",
     "series_column": "series",
     "horizon": "horizon",
@@ -53,8 +54,7 @@ def describe_task(task: TaskSummary) -> RenderableType:
 
 
 def describe_leak(leak: Leak) -> RenderableType:
-    name = leak.name if leak.name.replace(".", "").isidentifier() else repr(leak.name)
-    return labelled("Warning", plain(f"{leak.text} {leak.remedy} If all is well: --trust {name}", "bold red"))
+    return labelled("Warning", plain(f"The score may be false. {leak.text} {leak.remedy}", "bold red"))
 
 
 def _columns(task: TaskSummary) -> list[str]:

@@ -7,6 +7,7 @@ import pytest
 from sklearn import metrics
 
 import generated
+from dsagent.tasks.errors import InputError
 from dsagent.tasks.spec import TaskSpec
 from support import ScriptedModel, Spy, block, write_csv
 
@@ -14,14 +15,15 @@ LOGISTIC = block("def make_model(task): return tabular_pipeline(LogisticRegressi
 CHURN = {"target": "status", "positive_label": "left", "weight_column": "revenue", "metric": "average_precision"}
 
 
-def test_churn_is_warned_of_its_leaks_and_retains_nothing(develop, tmp_path, bank):
-    run = develop(
-        ScriptedModel(write=[LOGISTIC]), write_csv(tmp_path / "c.csv", generated.churn()), spec=TaskSpec(**CHURN)
-    )
-    assert {leak.name for leak in run.result.leaks} == {"cancel_date", "customer_id", "month"}
-    assert run.history.experiments[0].improved
-    assert "leak warning" in run.history.messages[-2].text
+def test_churn_stops_for_its_giveaway_and_is_split_by_month_and_customer(develop, tmp_path, bank):
+    model, data = ScriptedModel(write=[LOGISTIC]), write_csv(tmp_path / "c.csv", generated.churn())
+    with pytest.raises(InputError, match="--drop cancel_date"):
+        develop(model, data, spec=TaskSpec(**CHURN))
+    assert not any(model.prompts.values())
     assert all(case.origin == "shipped" for case in bank.cases())
+    run = develop(model, data, spec=TaskSpec(**CHURN, drop="cancel_date"))
+    assert run.history.brief.task.split_rule == "rolling in 'month' and grouped by 'customer_id'"
+    assert run.history.experiments[0].improved
 
 
 def test_churn_on_later_months(develop, tmp_path, sandbox):

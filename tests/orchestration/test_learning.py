@@ -1,6 +1,7 @@
 """What a run leaves in the bank, and what the next one makes of it."""
 
 import json
+import re
 import threading
 
 import pytest
@@ -14,6 +15,7 @@ from dsagent.casebank.case import Case
 from dsagent.casebank.stores import FolderStore
 from dsagent.orchestration.observer import Observer
 from dsagent.orchestration.promotion import promote
+from dsagent.orchestration.transcript import read_run
 from dsagent.tasks.errors import InputError
 from dsagent.tasks.spec import TaskSpec
 from support import BROKEN, LINEAR, WORSE, ScriptedModel, WordEmbedder, block, linear_table, write_csv
@@ -84,10 +86,14 @@ def test_a_skipped_case_is_left_out_and_a_timeout_is_told_from_a_failure(develop
 
 def test_a_leaking_run_is_not_remembered_or_promoted(develop, bank_of, tmp_path):
     bank, table = bank_of(SOLUTIONS[0]), linear_table(300)
-    run = develop(None, write_csv(tmp_path / "t.csv", table.assign(copy=table.y * 2)), using=bank, replays=1)
+    run = develop(None, write_csv(tmp_path / "t.csv", table), using=bank, replays=1, retain=False)
+    # Only a refit, or a run of an earlier release, has an open leak.
+    leak = '"leaks":[{"name":"copy","text":"","remedy":""}]'
+    transcript = run.path / "transcript.jsonl"
+    transcript.write_text(re.sub(r'"leaks": ?\[\]', leak, transcript.read_text()))
     with pytest.raises(InputError, match="leak warning on 'copy'"):
         promote(run.path, bank, "ada")
-    assert bank.track_records() == []
+    assert track_record(read_run(run.path)) is None
 
 
 def test_the_number_of_replays_by_default():
