@@ -1,5 +1,6 @@
 """A refit: a finished run's scripts on newer data, with the same weights and no language model."""
 
+import shlex
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -18,7 +19,7 @@ from dsagent.orchestration.run_folder import RunFolder
 from dsagent.orchestration.stage import Stage
 from dsagent.orchestration.stored_split import CHOSE
 from dsagent.tasks.errors import DsagentError, InputError, one_line
-from dsagent.tasks.folder import locate
+from dsagent.tasks.folder import leads_out, training_file
 from dsagent.tasks.joins import split_join
 from dsagent.tasks.loading import read_task
 from dsagent.tasks.predictions import average
@@ -65,11 +66,20 @@ def refitting(run: FinishedRun) -> Refitting:
 def load_newer(run: FinishedRun, data: Path, given: TaskSpec) -> Task:
     """The data, read as the run's was. `given` can name test rows, newer side tables, a horizon and a metric."""
     old, intake = run.history.brief.task.spec, run.model.intake
-    path, _ = locate(data, TaskSpec())
+    path = training_file(data)
     head = intake.head(path)
     intake.check(head, to_learn=True)
     newer = intake.newer_side_tables([Path(name) for name in given.join])
     files = {join: newer.get(join) or side_table(join, path, run) for join in intake.joins}
+    for file in set(files.values()) - set(newer.values()):
+        if file.parent == data and leads_out(file, data):
+            raise InputError(
+                f"{file} leads out of {data}. If you mean to read it, pass --join {shlex.quote(str(file))}"
+            )
+    if leads_out(run.path / CHOSE, run.path):
+        raise InputError(
+            f"{run.path / CHOSE} leads out of the folder {run.path}. Put a copy of the file in the folder."
+        )
     update: dict[str, object] = {
         "test": given.test,
         "valid": None,
@@ -83,7 +93,7 @@ def load_newer(run: FinishedRun, data: Path, given: TaskSpec) -> Task:
         "types": {},
     }
     notes: list[str] = []
-    joins = intake.rejoined(files, path, notes).joins
+    joins = intake.rejoined(files, notes).joins
     task = read_task(data, old.model_copy(update=update), replace(intake, joins=joins))
     task.notes.extend(notes)
     chosen = [role for role in ("group_column", "time_column") if role in run.history.brief.task.inferred]

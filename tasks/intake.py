@@ -14,7 +14,7 @@ from dsagent.tasks.dialect import Dialect
 from dsagent.tasks.errors import InputError
 from dsagent.tasks.future import fill_fixed, next_rows, with_steps
 from dsagent.tasks.inference import decimal_mark
-from dsagent.tasks.joins import Join, read_join, split_join
+from dsagent.tasks.joins import Join, read_newer, split_join
 from dsagent.tasks.reading import Table, read_batches, read_table
 from dsagent.tasks.rows import Roles, Rows
 from dsagent.tasks.schema import Column
@@ -78,24 +78,15 @@ class Intake:
             newer[given] = file
         return newer
 
-    def rejoined(self, newer: Mapping[str, Path], rows: Path, notes: list[str]) -> "Intake":
+    def rejoined(self, newer: Mapping[str, Path], notes: list[str]) -> "Intake":
         """With newer side tables, summed up into the same columns."""
-        joins = dict(self.joins)
-        for given, file in newer.items():
-            old, main = joins[given], self.head(rows)
-            for earlier in list(joins.values())[: list(joins).index(given)]:
-                main = earlier.apply(main)
-            # A side column that shares its name with one of the rows' own gets a prefix, as it did in training.
-            stem = f"{split_join(given)[0].stem}_"
-            clashing = [name.removeprefix(stem) for name in old.cells.columns if name.startswith(stem)]
-            cells = main.cells[[main.require(key.name, "a key of --join") for key in old.keys]]
-            main = replace(main, cells=cells.assign(**dict.fromkeys(set(clashing) - set(cells), "")))
-            new = read_join(given, main, self.spec.target, (), notes, file).cells
-            used = [c.name for c in self.columns if c.name in old.cells and c.name not in old.unmatched]
-            if lacking := [name for name in used if name not in new]:
-                notes.append(f"{file.name} gives no values for {', '.join(lacking)}. They count as missing.")
-            joins[given] = replace(old, name=file.name, cells=new.reindex(columns=old.cells.columns).astype(object))
-        return replace(self, joins=joins)
+        used = {column.name for column in self.columns if column.type not in ("id", "empty")}
+        used |= {key.name for join in self.joins.values() for key in join.keys}
+        joins = {
+            given: read_newer(self.joins[given], given, file, self.dialect, used, notes)
+            for given, file in newer.items()
+        }
+        return replace(self, joins=self.joins | joins)
 
     def batches(self, path: Path, notes: list[str]) -> Iterator[Rows]:
         """A forecast's rows come all at once, since a script may predict each from the one before."""

@@ -7,10 +7,12 @@ from pathlib import Path
 
 import pandas as pd
 
+from dsagent.tasks.conversion import read_features
+from dsagent.tasks.dialect import Dialect
 from dsagent.tasks.errors import InputError
-from dsagent.tasks.inference import decimal_mark, infer_column
+from dsagent.tasks.inference import date_formats, decimal_mark, infer_column, number_column
 from dsagent.tasks.reading import Table, read_table
-from dsagent.tasks.schema import Column, join_key
+from dsagent.tasks.schema import Column, is_missing, join_key
 
 COUNTED_VALUES = 8
 """A category with no more values than this gets a count for each."""
@@ -67,16 +69,11 @@ def split_join(join: str) -> tuple[Path, str]:
     return Path(match[1]), match[2]
 
 
-def read_join(
-    join: str, main: Table, targets: Collection[str], drop: Collection[str], notes: list[str], newer: Path | None = None
-) -> Join:
-    """`join` is FILE:KEY. Several keys have commas between them, and one with two names is MAIN=SIDE.
-
-    A `newer` file is read in place of FILE, whose name the columns keep.
-    """
+def read_join(join: str, main: Table, targets: Collection[str], drop: Collection[str], notes: list[str]) -> Join:
+    """`join` is FILE:KEY. Several keys have commas between them, and one with two names is MAIN=SIDE."""
     path, named = split_join(join)
     order, keyed = main.dialect.date_order, [named, *re.split("[,=]", named)]
-    side = read_table(newer or path, replace(main.dialect, header_line=None).for_others(keyed))
+    side = read_table(path, replace(main.dialect, header_line=None).for_others(keyed))
     notes += side.notes
     pairs = [[named]] if main.find(named) else [pair.split("=", 1) for pair in named.split(",")]
     ours = [main.require(pair[0].strip(), "a key of --join") for pair in pairs]
@@ -135,9 +132,9 @@ def _dates(table: Table) -> dict[str, "pd.Series[pd.Timestamp]"]:
 
 
 def _aggregate(
-    cells: pd.DataFrame, key: "pd.Series[str]", columns: list[Column], prefix: str
+    cells: pd.DataFrame, key: "pd.Series[str]", columns: list[Column], prefix: str, like: Collection[str] = ()
 ) -> tuple[pd.DataFrame, list[str]]:
-    """The summary, and those of its columns that count rows."""
+    """The summary, and those of its columns that count rows. `like` has the columns of an earlier summary."""
     counts = {f"{prefix}_count": key.groupby(key).size()}
     others: dict[str, pd.Series] = {}
     for column in columns:
@@ -147,12 +144,64 @@ def _aggregate(
         if column.type != "category":
             continue
         counts[f"{name}_distinct"] = values.groupby(key).nunique()
-        if values.nunique() <= COUNTED_VALUES:
-            counts |= {
-                f"{name}_{value}_count": (values == value).groupby(key).sum() for value in values.dropna().unique()
-            }
+        if f"{name}_commonest" not in like if like else values.nunique() <= COUNTED_VALUES:
+            counted = [value for value in values.dropna().unique() if not like or f"{name}_{value}_count" in like]
+            counts |= {f"{name}_{value}_count": (values == value).groupby(key).sum() for value in counted}
         else:
             pairs = pd.DataFrame({"key": key, "value": values}).groupby(["key", "value"], as_index=False).size()
             commonest = pairs.sort_values("size", kind="stable").drop_duplicates("key", keep="last")
             others[f"{name}_commonest"] = commonest.set_index("key")["value"]
     return pd.DataFrame(counts | others), list(counts)
+
+
+def read_newer(old: Join, join: str, file: Path, dialect: Dialect, used: Collection[str], notes: list[str]) -> Join:
+    """Reads `file` into the columns that the side table `join` gave, however few rows or values it has."""
+    path, named = split_join(join)
+    side = read_table(file, replace(dialect, header_line=None).for_others([named, *re.split("[,=]", named)]))
+    notes += side.notes
+    pairs = [named] if side.find(named) else [pair.split("=", 1)[-1].strip() for pair in named.split(",")]
+    keys = [side.cells[side.require(name, "a key of --join")] for name in pairs]
+    key = join_key([(infer_column(str(cells.name), cells, ".", dialect.date_order), cells) for cells in keys]).dropna()
+    if key.empty:
+        raise InputError(f"{file} has no row with a key. Give a side table in which {named} is filled.")
+    side, stem = replace(side, cells=side.cells.loc[key.index]), f"{path.stem}_"
+    if old.aggregated:
+        columns = _summed_up(old, side, stem)
+        # This refuses a column that is mostly unreadable.
+        read_features(side, columns, notes)
+        cells = pd.DataFrame({c.name: side.cells[side.require(c.name, "part of the side table")] for c in columns})
+        summary = _aggregate(cells, key, columns, path.stem, list(old.cells))[0]
+        cells = summary.astype(str).where(summary.notna(), "")
+    elif key.is_unique:
+        # A side column that shares its name with one of the rows' own got a prefix in training.
+        names = {name: name if side.find(name) else name.removeprefix(stem) for name in old.cells if name in used}
+        cells = pd.DataFrame(
+            {to: side.cells[side.require(name, "part of the side table")] for to, name in names.items()}
+        )
+        cells = cells.reindex(key.index).set_axis(pd.Index(key))
+    else:
+        twice = key[key.duplicated()].iloc[0]
+        raise InputError(f"{file} has several rows for {twice!r}, where {old.name} had one for each key. Keep one.")
+    return replace(old, name=file.name, cells=cells.reindex(columns=old.cells.columns).astype(object))
+
+
+def _summed_up(old: Join, side: Table, stem: str) -> list[Column]:
+    """The side table's columns, with the types that the names in the earlier summary show them to have had."""
+    columns, decimal = [], decimal_mark(side)
+    for summed in map(str, old.cells):
+        name, _, way = summed.removeprefix(stem).rpartition("_")
+        if way not in ("distinct", "max"):
+            continue
+        cells = side.cells[side.require(name, "part of the side table")]
+        present = cells[~is_missing(cells)]
+        if way == "distinct":
+            columns.append(Column(name, "category"))
+        elif f"{stem}{name}_mean" in old.cells:
+            columns.append(number_column(name, present, decimal))
+        else:
+            formats = date_formats(present, side.dialect.date_order) or ["ISO8601"]
+            # If the earlier table left the order open too, the same guess is made again.
+            if len(formats) > 1 and (old.cells[summed].str[8:10] > "12").any():
+                raise InputError(f"{side.path}: in {name!r}, day and month cannot be told apart. Write 2024-12-31.")
+            columns.append(Column(name, "date", date_format=formats[0]))
+    return columns

@@ -51,7 +51,7 @@ def serve(model: SavedModel, order: Order, call: Call, progress: Callable[[int],
     if order.rows is None:
         batches = iter([intake.coming(order.horizon, report.notes)])
     else:
-        intake = intake.rejoined(intake.newer_side_tables(order.joins), order.rows, report.notes)
+        intake = intake.rejoined(intake.newer_side_tables(order.joins), report.notes)
         batches = intake.batches(order.rows, report.notes)
 
     def tables() -> Iterator[pd.DataFrame]:

@@ -29,7 +29,7 @@ def main() -> list[str]:
     parser.add_argument("data", metavar="DATA", type=Path, help="a table like the training file")
     parser.add_argument("--join", metavar="FILE", type=Path, action="append", default=[], help="a newer side table")
     options, model, notes, now = parser.parse_args(), load_model(FOLDER), list[str](), datetime.now()
-    intake = model.intake.rejoined(model.intake.newer_side_tables(options.join), options.data, notes)
+    intake = model.intake.rejoined(model.intake.newer_side_tables(options.join), notes)
     rows = intake.labelled(options.data, notes)
     earlier = FOLDER / f"model-until-{now:%Y%m%d-%H%M%S}"
     with tempfile.TemporaryDirectory(dir=FOLDER) as draft:

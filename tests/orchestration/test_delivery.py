@@ -11,6 +11,7 @@ from dsagent.orchestration.authorship import author_of, cases_behind
 from dsagent.orchestration.finished_run import open_run
 from dsagent.orchestration.portable.overwriting import check_replaceable, leave_receipt
 from dsagent.orchestration.portable.saved import MODEL_FORMAT, load_model
+from dsagent.orchestration.refit import load_newer
 from dsagent.tasks.errors import InputError
 from dsagent.tasks.spec import TaskSpec
 from support import LINEAR, WORSE, Answers, ScriptedModel, block, linear_table, write_csv
@@ -98,3 +99,12 @@ def test_a_persons_script_is_credited_to_no_model_and_no_case(run_with, draft, a
     history = run_with(ScriptedModel(write=[block(draft)]), human="programmer", ask=Answers(answer)).history
     assert author_of(history, history.best) == author
     assert [case.id for case in cases_behind(history, history.best)] == [history.plan.case] * credited
+
+
+def test_a_refit_follows_no_link_out_of_a_task_folder():
+    run, data = open_run(stored("joined")), Path(shutil.copytree(STORED / "joined/data", "data"))
+    side = data / next(iter(run.model.intake.joins.values())).name
+    side.symlink_to(side.rename("elsewhere.csv").resolve())
+    with pytest.raises(InputError, match=f"pass --join {side}"):
+        load_newer(run, data, TaskSpec())
+    assert load_newer(run, data, TaskSpec(join=str(side))).joins

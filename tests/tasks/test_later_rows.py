@@ -83,3 +83,33 @@ def test_a_class_that_is_named_like_a_column_keeps_its_place_in_the_submission(t
     task = load(tmp_path, table, table.drop(columns="y"), sample_submission=sample)
     assert task.submission.sources == {name: ("y", name) for name in ("C", "CL", "D")}
     assert (task.spec.id_column, task.metric.name) == ("id", "log_loss")
+
+
+def test_a_small_newer_side_table_is_summed_up_as_the_first_was(tmp_path):
+    calls = pd.DataFrame({"c": ["u", "v"] * 20, "minutes": range(40), "topic": ["bill", "move"] * 20})
+    calls = calls.assign(agent_id=[f"a{n % 12}" for n in range(40)], day=[f"{n % 28 + 1}/03/2024" for n in range(40)])
+    intake = intake_of(tmp_path, linear_table(), join=f"{write_csv(tmp_path / 'calls.csv', calls)}:c")
+
+    def rejoined(table):
+        return intake.rejoined(intake.newer_side_tables([write_csv(Path("newer.csv"), table)]), [])
+
+    row = read(rejoined(calls.iloc[14:16]), a=[1], b=1, c="v").iloc[0]
+    assert (row.calls_count, row.calls_minutes_sum, row.calls_agent_id_commonest) == (1, 15, "a3")
+    assert (row.calls_topic_move_count, row.calls_topic_bill_count, row.calls_day_max.month) == (1, 0, 3)
+    for table, words in (
+        (calls.drop(columns="topic"), "no column 'topic'"),
+        (calls.assign(minutes="5 min"), "'minutes' are not a number"),
+        (calls.head(2), "day and month cannot be told apart"),
+    ):
+        with pytest.raises(InputError, match=words):
+            rejoined(table)
+
+
+def test_a_newer_side_table_keeps_one_row_for_each_key(tmp_path):
+    side = pd.DataFrame({"code": ["u", "v"], "a": [7, 8]})
+    intake = intake_of(tmp_path, linear_table(), join=f"{write_csv(tmp_path / 'side.csv', side)}:c=code")
+    newer = intake.newer_side_tables([write_csv(Path("newer.csv"), side.assign(a=[9, 10]))])
+    assert read(intake.rejoined(newer, []), a=[1], b=1, c="v").side_a.tolist() == [10]
+    write_csv(Path("newer.csv"), side.assign(code="u"))
+    with pytest.raises(InputError, match="several rows for 'u'"):
+        intake.rejoined(newer, [])
