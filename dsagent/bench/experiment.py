@@ -1,7 +1,8 @@
 """Runs the trials that an experiment's folder lacks."""
 
 import math
-from collections.abc import Callable, Sequence
+import shlex
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
@@ -21,6 +22,7 @@ from dsagent.casebank import rivals
 from dsagent.casebank.case import Case
 from dsagent.casebank.exchange import to_lines
 from dsagent.checks import EMBEDDED_SECONDS, check
+from dsagent.consent import stated_in
 from dsagent.environment import open_bank
 from dsagent.orchestration.transcript import read_run
 from dsagent.tasks.errors import InputError
@@ -42,12 +44,15 @@ class Experiment:
     """Tasks to deploy on, with only what the others retained."""
     workers: int | None = None
     scheduler: str | None = None
+    allow: Sequence[str] = ()
+    """The Python metrics, as FILE.py:NAME, that the tasks' folders may name."""
 
     def run(self, say: Callable[[str], None], heard: Callable[[Row, int, int], None]) -> list[Row]:
         """`heard` gets each new row, how many trials are done, and how many there are. Returns these trials' rows."""
         folders = {"development": find_tasks(self.tasks, self.out)}
         folders["deployment"] = find_tasks(self.then_deploy, self.out) if self.then_deploy else folders["development"]
         trials = self._trials(folders, say)
+        with_code = self._with_own_metrics(trials.values())
         shared = self.settings.model_dump(include={*COMPARED, "shipped_cases", "embedder", "samples"})
         with (
             open_pool(self.workers, self.scheduler, say) as pool,
@@ -63,7 +68,11 @@ class Experiment:
             say(f"{len(trials)} run(s) on {len(digests)} task(s), of which {done} are done.")
             for stage in folders:
                 bank = self._bank(stage, records, say)
-                orders = (Order(trial=t, settings=self._settings(t), bank=bank) for t in waiting if t.stage == stage)
+                orders = (
+                    Order(trial=t, settings=self._settings(t), bank=bank, own_metric=trials[t] in with_code)
+                    for t in waiting
+                    if t.stage == stage
+                )
                 for order, delivery in pool((order, trials[order.trial]) for order in orders):
                     row = records.add(order.trial, delivery, digests[trials[order.trial]])
                     publish(records, self.settings.protocol)
@@ -90,6 +99,18 @@ class Experiment:
         for settings in {} if self.scheduler else {t.model: self._settings(t) for t in trials}.values():
             prepare_model(settings.model, settings.base_url, say, Terms(price=settings.price))
         return trials
+
+    def _with_own_metrics(self, folders: Iterable[Path]) -> set[Path]:
+        """Such a metric runs outside the sandbox, so the user must have named each one."""
+        specs = {folder: stated_in(folder) for folder in dict.fromkeys(folders)}
+        metrics = {folder: str(spec.metric) for folder, spec in specs.items() if spec.has_own_metric}
+        allowed = {Path(name).absolute() for name in self.allow}
+        if unnamed := [metric for metric in metrics.values() if Path(metric).absolute() not in allowed]:
+            raise InputError(
+                "A task's metric is Python code, which would run outside the sandbox. If you have checked it and "
+                f"want it, pass {' '.join(shlex.join(('--allow', metric)) for metric in unnamed)}"
+            )
+        return set(metrics)
 
     def _settings(self, trial: Trial) -> Settings:
         settings = trial.settings(self.settings).model_copy(update={"bank": None})

@@ -5,6 +5,8 @@ import io
 import zipfile
 from pathlib import Path
 
+from dsagent.orchestration.transcript import refuse_links
+
 
 def pack(folder: Path) -> bytes:
     buffer = io.BytesIO()
@@ -32,8 +34,10 @@ def digest(folder: Path) -> str:
 def _files(folder: Path) -> dict[str, Path]:
     """But for hidden ones and Python's caches."""
     named = {path.relative_to(folder): path for path in sorted(folder.rglob("*")) if path.is_file()}
-    return {
+    files = {
         name.as_posix(): path
         for name, path in named.items()
         if not any(part.startswith(".") or part == "__pycache__" for part in name.parts)
     }
+    refuse_links(folder, files.values())
+    return files

@@ -47,9 +47,9 @@ class Records:
         with lock:
             earlier = _read_manifest(manifest) if manifest.exists() else settings
             records = cls(path)
-            differing = [key for key in settings if earlier.get(key, settings[key]) != settings[key]]
+            differing = [key for key in settings if earlier.get(key) != settings[key]]
             if differing and records.finished:
-                flag, was = f"--{differing[0].replace('_', '-')}", json.dumps(earlier[differing[0]])
+                flag, was = f"--{differing[0].replace('_', '-')}", json.dumps(earlier.get(differing[0]))
                 raise InputError(f"The runs in {path} had {was} for {flag}. Give the same, or another --out.")
             write_atomically(manifest, json.dumps({"format": BENCH_FORMAT, **settings}, indent=2) + "\n")
             yield records

@@ -24,6 +24,8 @@ class Order(BaseModel, frozen=True):
     settings: Settings
     bank: str
     """As JSON Lines."""
+    own_metric: bool = False
+    """The user has allowed the Python metric that the task's folder names."""
     version: str = __version__
 
 
@@ -67,7 +69,7 @@ def in_child(order: Order, task: Path, scratch: Path, cores: Sequence[int]) -> s
 
 
 def carry_out(order: Order, task: Path, scratch: Path) -> None:
-    from dsagent import api
+    from dsagent import api, consent
     from dsagent.casebank.exchange import read_lines
     from dsagent.casebank.stores import FolderStore
     from dsagent.orchestration.observer import Observer
@@ -77,10 +79,11 @@ def carry_out(order: Order, task: Path, scratch: Path) -> None:
         (scratch / "bank.jsonl").write_text(order.bank, encoding="utf-8")
         FolderStore(scratch / "bank").write(*read_lines(scratch / "bank.jsonl", ()))
     settings, out = order.settings.model_copy(update={"bank": str(scratch / "bank")}), scratch / "run"
+    spec = TaskSpec(metric=consent.stated_in(task).metric if order.own_metric else None)
     if adaptation := ADAPTATIONS.get(order.trial.variant):
-        api.run_deployment(task, TaskSpec(), settings, Observer(), adaptation=adaptation, out=out)
+        api.run_deployment(task, spec, settings, Observer(), adaptation=adaptation, out=out)
     else:
-        api.run_development(task, TaskSpec(), settings, Observer(), out=out)
+        api.run_development(task, spec, settings, Observer(), out=out)
 
 
 def _main(task: str, scratch: str, *cores: str) -> None:

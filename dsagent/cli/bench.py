@@ -32,6 +32,9 @@ def bench(
     protocol: options.Protocol = "ours",
     workers: Annotated[int | None, Option(metavar="N", help="Runs at a time, on a local Dask cluster.")] = None,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
+    allow: Annotated[
+        list[str] | None, Option(metavar="FILE.py:NAME", help="A Python metric that a task names. Repeatable.")
+    ] = None,
     base_url: options.BaseUrl = None,
     iterations: options.Iterations = 5,
     replays: options.Replays = None,
@@ -60,7 +63,9 @@ def bench(
     settings = Settings.model_validate(shared | {"shipped_cases": not no_shipped_cases})
     models = model or [os.environ.get("DSAGENT_MODEL") or "local"]
     numbers = [first + step for first in seed or [0] for step in range(seeds)]
-    experiment = Experiment(tasks, out, settings, variant or (), models, numbers, then_deploy, workers, scheduler)
+    experiment = Experiment(
+        tasks, out, settings, variant or (), models, numbers, then_deploy, workers, scheduler, allow or ()
+    )
     try:
         rows = experiment.run(say, _announce)
     except KeyboardInterrupt:

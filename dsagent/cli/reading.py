@@ -28,6 +28,7 @@ def show(
     prompts: Annotated[bool, Option("--prompts", help="With each exact prompt and reply.")] = False,
     follow: Annotated[bool, Option("--follow", "-f", help="Keep showing a live run until it stops.")] = False,
     markdown: Annotated[Path | None, Option(metavar="FILE", help="Write Markdown there, or with - print it.")] = None,
+    force: Annotated[bool, Option("--force", help="Replace the Markdown FILE, whatever it holds.")] = False,
 ) -> None:
     """Read a run's conversation."""
     from dsagent.cli import conversation, summary, understanding
@@ -67,7 +68,7 @@ def show(
     if markdown:
         from dsagent.report.markdown import to_markdown
 
-        _write(markdown, run, to_markdown(history, opened.result, filter(wanted, turns(history)), prompts))
+        _write(markdown, to_markdown(history, opened.result, filter(wanted, turns(history)), prompts), force)
     elif is_whole:
         for part in (*summary.scores(opened.result, history), "", plain(answer.spending(opened.result))):
             console.print(part)
@@ -75,13 +76,16 @@ def show(
         say(f"No message fits. The run has {opened.result.iterations} iteration(s).")
 
 
-def _write(path: Path, run: Path, text: str) -> None:
+def _write(path: Path, text: str, force: bool) -> None:
+    from dsagent.report.markdown import MARK
     from dsagent.tasks.files import write_atomically
 
     if str(path) == "-":
         print(text, end="")
-    elif path.is_dir() or (path.exists() and path.suffix.lower() not in (".md", ".markdown", ".txt")):
-        raise InputError(f"{path} exists and is no Markdown file. Name another, such as {run / 'transcript.md'}.")
+    elif path.exists() and (not path.is_file() or path.suffix.lower() not in (".md", ".markdown", ".txt")):
+        raise InputError(f"{path} exists and is no Markdown file. Name another, such as transcript.md.")
+    elif not force and path.exists() and (old := path.read_bytes()) and not old.endswith(MARK.encode()):
+        raise InputError(f"{path} holds text that `dsagent show` did not write. Name another file, or pass --force.")
     else:
         write_atomically(path, text)
         say(f"Wrote {path}.")

@@ -9,6 +9,9 @@ from dsagent.report import answer
 from dsagent.report.turns import Part, Turn
 from dsagent.tasks.quoting import fence, markdown_text, printable
 
+MARK = "<!-- dsagent show -->\n"
+"""Ends each page, so that a later one may replace it."""
+
 
 def to_markdown(history: History, result: Result, turns: Iterable[Turn], prompts: bool = False) -> str:
     verdict = [*answer.headline(result), *answer.cautions(result, history)]
@@ -27,7 +30,7 @@ def to_markdown(history: History, result: Result, turns: Iterable[Turn], prompts
             for call in turn.calls * prompts:
                 blocks += [f"Prompt to {markdown_text(call.model)}:", fence(printable(call.request.system))]
                 blocks += [fence(printable(call.request.user)), "Reply:", fence(printable(call.reply.text))]
-    return "\n\n".join(blocks) + "\n"
+    return "\n\n".join([*blocks, MARK])
 
 
 def _block(part: Part) -> str:
