@@ -26,7 +26,9 @@ class Reviewer(ModelRole):
 
     def review(self, point: Point, by: str, history: History, progress: Progress) -> Review:
         call = self.ask("review", history, progress, start="", stop=(), max_tokens=80, point=point)
-        verdict, text = read_verdict(replies.answer(call.reply.text))
+        answer = replies.answer(call.reply.text)
+        # A person approves by pressing Enter. An agent that says nothing has not looked.
+        verdict, text = read_verdict(answer) if answer or call.human else ("reject", "")
         text = replies.prose(text, cut=False)
         ran = [a.number for a in history.all(Attempt, history.iteration) if a.score is not None]
         attempt = ran[-1] if ran and point in ("result", "iteration") else None

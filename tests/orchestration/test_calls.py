@@ -3,10 +3,12 @@
 import threading
 
 import pytest
+from autogen_agentchat.agents import AssistantAgent
+from autogen_ext.models.replay import ReplayChatCompletionClient
 
 from dsagent import api
 from dsagent.agents.ledger import REPLY_BYTES, Ledger
-from dsagent.agents.messages import Call, OutOfTime, Plan
+from dsagent.agents.messages import Call, OutOfTime, Plan, Review
 from dsagent.agents.models.base import PromptTooLong, Reply, Request
 from dsagent.agents.models.choice import prepare_model
 from dsagent.orchestration import budget
@@ -79,6 +81,12 @@ def test_endless_replies_do_not_end_the_search(run_with, valid):
     scripts = {"write": [block(LINEAR + f"NOTE = {endless!r}")], "rewrite": [block(BROKEN), endless + block(LINEAR)]}
     run = run_with(Narrow(plan=[endless], reflect=[endless], log=[endless], **scripts), valid=valid)
     assert (run.history.all(OutOfTime), run.score < 0.2) == ([], True)
+
+
+def test_a_reviewing_agent_that_says_nothing_has_not_approved(run_with, valid):
+    critic = AssistantAgent("critic", ReplayChatCompletionClient(["<think>Let me see"]))
+    run = run_with(ScriptedModel(), valid=valid, reviewers={"script": critic})
+    assert (run.history.last(Review).verdict, run.result.scripts_ran) == ("reject", 0)
 
 
 def test_a_full_disk_stops_a_run_before_it_pays(run_with, valid, tmp_path):
