@@ -11,7 +11,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import docker
-from docker.errors import ImageNotFound
+from docker import auth
+from docker.credentials.errors import StoreError
+from docker.errors import DockerException, ImageNotFound
 
 from dsagent.sandbox import installation
 from dsagent.sandbox.base import RUNNER_FOLDER, SandboxUnavailable
@@ -62,6 +64,7 @@ def built_image(client: docker.DockerClient, say: Callable[[str], None]) -> Imag
     name = f"{REPOSITORY}:{python}-{hashlib.sha256(context).hexdigest()[:12]}"
     if not _exists(client, name):
         say(f"Building the sandbox image {name}, once. It takes a few minutes and a few GB of disk.")
+        _skip_broken_logins(client)
         steps = client.api.build(
             fileobj=io.BytesIO(context),
             custom_context=True,
@@ -77,6 +80,16 @@ def built_image(client: docker.DockerClient, say: Callable[[str], None]) -> Imag
             if step.get("stream", "").startswith("Step "):
                 say("  " + one_line(step["stream"], most=80))
     return Image(name, f"from the image {name}")
+
+
+def _skip_broken_logins(client: docker.DockerClient) -> None:
+    """A build asks every credential helper in Docker's configuration, though our base image is public."""
+    logins = auth.load_config()
+    try:
+        logins.get_all_credentials()
+    except (StoreError, DockerException, ValueError):
+        # The SDK has no public way to do without them, and would load them again in place of an empty set.
+        client.api._auth_configs = auth.AuthConfig({"auths": {auth.INDEX_URL: {}, **logins.auths}})
 
 
 def build_context() -> dict[str, bytes]:

@@ -64,7 +64,7 @@ def is_readable(path: Path) -> bool:
 
 def environment() -> dict[str, str]:
     """A short list of what is let through, so that no key is."""
-    kept = {name: os.environ[name] for name in _TUNING if name in os.environ}
+    kept = {name: os.environ[name] for name in _TUNING if os.environ.get(name)}
     # OpenMP's threads spin while they wait for each other, which on a busy machine slows LightGBM many times over.
     # So do OpenBLAS's, of which NumPy and SciPy each have a set.
     spinning = {"GOMP_SPINCOUNT": "3000", "OPENBLAS_THREAD_TIMEOUT": "16"}

@@ -56,8 +56,9 @@ def add(name: str, snapshot: Path) -> None:
         (model / "refs").mkdir()
         (model / "refs/main").write_text(snapshot.name)
         # A container's user is not the owner.
-        for path in (folder(), model, *model.rglob("*")):
-            path.chmod(0o755 if path.is_dir() else 0o644)
+        (model / "refs/main").chmod(0o644)
+        for path in filter(Path.is_dir, (folder(), model, *model.rglob("*"))):
+            path.chmod(0o755)
         try:
             model.rename(place_of(name))
         except OSError:
@@ -67,7 +68,10 @@ def add(name: str, snapshot: Path) -> None:
 
 
 def _link_or_copy(source: str, target: str) -> None:
-    try:
-        os.link(Path(source).resolve(), target)
-    except OSError:
-        shutil.copyfile(source, target)
+    """A hard link shares its mode with the user's own file, so a file that needs another mode is copied."""
+    with contextlib.suppress(OSError):
+        if Path(source).stat().st_mode & 0o444 == 0o444:
+            os.link(Path(source).resolve(), target)
+            return
+    shutil.copyfile(source, target)
+    Path(target).chmod(0o644)
