@@ -24,9 +24,11 @@ services:
     environment:
       QDRANT_URL: http://qdrant:6333
       QDRANT_API_KEY: ${QDRANT_API_KEY}
-      OPENAI_API_KEY: ${OPENAI_API_KEY:-}
-      OPENAI_BASE_URL: ${OPENAI_BASE_URL:-}
-      DSAGENT_MODEL: ${DSAGENT_MODEL:-local}
+      # A name with no value is passed on only if your shell or .env sets it.
+      OPENAI_API_KEY:
+      OPENAI_BASE_URL:
+      DSAGENT_MODEL:
+      DSAGENT_AUTHOR:
     volumes:
       - ${DSAGENT_DATA:-.}:/data
       - models:/cache

@@ -16,8 +16,6 @@ from dsagent.casebank.documents import Document, as_line, read_document
 from dsagent.tasks.errors import DsagentError, InputError
 from dsagent.tasks.summary import KINDS
 
-ADDED_FORMAT = 2
-
 Verdict = Literal["added", "updated", "known"]
 
 
@@ -72,7 +70,6 @@ class Collector:
 
     def _case(self, name: str, path: Path, document: Document, **values: Any) -> Case:
         return Case(
-            format=ADDED_FORMAT,
             id=name,
             title=document.title,
             origin="added",

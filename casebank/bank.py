@@ -102,7 +102,7 @@ class CaseBank:
     def _prepare(self, cases: Sequence[Case], progress: Callable[[str], None]) -> None:
         lacking = self._index.lacking(cases, is_copy=isinstance(self._store, FolderStore))
         if lacking and isinstance(self._store, FolderStore):
-            self._index.prune(self._shipped)
+            self._index.prune(self._shipped, self._store.records)
         elif lacking:
             self._server.claim()
         self._index.add(lacking, progress)
@@ -128,9 +128,10 @@ class CaseBank:
         """`replaces` is asked about a case and the earlier one with its id. A folder embeds nothing yet."""
         changes = Changes()
         with self._shelf.locked():
-            own = {case.id: case for case in self._shelf.records([case.id for case in cases])} if cases else {}
+            # Where a file system does not tell capitals from small letters, neither can the ids.
+            own = {c.id.casefold(): c for c in self._shelf.records([case.id for case in cases])} if cases else {}
             for case in cases:
-                if (earlier := own.get(case.id)) is None:
+                if (earlier := own.get(case.id.casefold())) is None:
                     changes.new.append(case.id)
                 elif earlier == case:
                     changes.same.append(case.id)

@@ -2,20 +2,18 @@
 
 import hashlib
 from collections.abc import Collection
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 CASE_FORMAT = 2
-"""The newest that can be read. 2 brought the origin `added`."""
 
 BankName = Literal["insight", "solution"]
 CaseOrigin = Literal["shipped", "retained", "added"]
 
 
 class Case(BaseModel, frozen=True):
-    format: int = 1
-    """The oldest that can hold it, so that a colleague's older dsagent still reads what a run retained."""
+    format: int = CASE_FORMAT
     id: str
     title: str
     text: str
@@ -49,6 +47,12 @@ class Case(BaseModel, frozen=True):
     higher_is_better: bool | None = None
     run: str | None = None
     created: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def upgrade(cls, values: Any) -> Any:
+        """Every stored case passes here, from a bank, an export or a transcript. Format 2 only added an origin."""
+        return values | {"format": 2} if isinstance(values, dict) and values.get("format") == 1 else values
 
     @property
     def key(self) -> str:

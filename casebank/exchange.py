@@ -1,5 +1,6 @@
 """A bank as JSON Lines: a case or a track record a line, each with its `type` and `format`."""
 
+import hashlib
 import json
 import math
 from collections.abc import Collection, Sequence
@@ -10,6 +11,7 @@ from dsagent.casebank.documents import read_plain
 from dsagent.casebank.parsing import is_safe_id, parse_case, parse_track
 from dsagent.casebank.track import TrackRecord
 from dsagent.tasks.errors import InputError, one_line, suggest
+from dsagent.tasks.files import write_atomically
 from dsagent.tasks.summary import KINDS, TRAITS
 
 
@@ -18,6 +20,20 @@ def to_lines(cases: Sequence[Case], records: Sequence[TrackRecord]) -> str:
     lines = [{"type": "case", **case.model_dump(mode="json")} for case in cases]
     lines += [{"type": "track", **record.model_dump(mode="json")} for record in records]
     return "".join(json.dumps(line) + "\n" for line in lines)
+
+
+def keep_copy(cases: Sequence[Case], records: Sequence[TrackRecord], folder: Path) -> Path:
+    """The file is named by its content, so one copy never replaces another."""
+    text = to_lines(cases, records)
+    path = folder / f"{hashlib.sha256(text.encode()).hexdigest()[:12]}.jsonl"
+    try:
+        write_atomically(path, text)
+    except OSError as error:
+        raise InputError(
+            f"Nothing was imported, because no copy of what it would replace can be kept in {folder}: "
+            f"{error.strerror}. Set DSAGENT_HOME to another folder."
+        ) from None
+    return path
 
 
 def read_lines(path: Path, shipped: Collection[str]) -> tuple[list[Case], list[TrackRecord]]:

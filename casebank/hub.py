@@ -1,7 +1,6 @@
 """Finds a model's files, on disk if they are there, and from the Hugging Face Hub if not."""
 
 import contextlib
-import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -22,13 +21,16 @@ def fetch_model(name: str, announce: Callable[[str], None]) -> Path:
     if name.startswith((".", "~")) or folder.is_absolute():
         raise InputError(f"There is no folder {name}. Check the path, or give a model's name on Hugging Face.")
     from huggingface_hub import snapshot_download
+    from huggingface_hub.utils.tqdm import disable_progress_bars
 
     with contextlib.suppress(Exception):
+        # It raises if its own download was cut short. Another program may have cached only the configuration.
         folder = Path(snapshot_download(name, local_files_only=True, **_FILES))
-        if _is_complete(folder):
+        if any(folder.glob("*.safetensors")):
             return folder
     try:
-        files = snapshot_download(name, dry_run=True, tqdm_class=_silent_bar(), **_FILES)
+        with disable_progress_bars():
+            files = snapshot_download(name, dry_run=True, **_FILES)
         size = sum(file.file_size for file in files if file.will_download)
         announce(f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.0f} MB")
         return Path(snapshot_download(name, **_FILES))
@@ -37,20 +39,3 @@ def fetch_model(name: str, announce: Callable[[str], None]) -> Path:
             f"{name!r} is not a folder and could not be downloaded from Hugging Face ({one_line(error, 120)}). "
             "Check the name, the connection and the free disk space."
         ) from None
-
-
-def _silent_bar() -> Any:
-    from huggingface_hub.utils.tqdm import tqdm
-
-    class Silent(tqdm):
-        def __init__(self, *arguments: Any, **options: Any) -> None:
-            super().__init__(*arguments, **{**options, "disable": True})  # type: ignore[no-untyped-call]
-
-    return Silent
-
-
-def _is_complete(folder: Path) -> bool:
-    """An interrupted download leaves a snapshot with some of its files."""
-    index = folder / "model.safetensors.index.json"
-    weights = json.loads(index.read_bytes())["weight_map"].values() if index.exists() else ["model.safetensors"]
-    return all((folder / name).exists() for name in {*weights, "config.json", "tokenizer_config.json"})

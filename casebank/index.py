@@ -70,7 +70,7 @@ class Index:
         ]
         with self._store.open() as client:
             points.upsert(client, self.collection, new, len(vectors[0]))
-            own = [case.id for case in cases if case.origin != "shipped"]
+            own = {case.id for case in cases if case.origin != "shipped"}
             self.drop(client, [self.collection], own, but={point for point, _, _ in places})
 
     def drop(
@@ -78,12 +78,16 @@ class Index:
     ) -> None:
         """Deletes the points of these cases of the user's."""
         for name in collections if ids else []:
-            points.delete(client, name, points.scroll(client, name, points.own(ids)).keys() - set(but))
+            held = points.scroll(client, name)
+            own = {
+                point for point, payload in held.items() if payload["id"] in ids and payload.get("origin") != "shipped"
+            }
+            points.delete(client, name, own - set(but))
 
-    def prune(self, shipped: Sequence[Case]) -> None:
+    def prune(self, shipped: Sequence[Case], own: Callable[[], Sequence[Case]]) -> None:
         """Deletes from a folder's index what no file backs, and the shipped cases of other versions."""
         with self._store.open() as client:
-            names = {case.id for case in self._store.records() or ()}
+            names = {case.id for case in own()}
             current = {points.ids_of(case, 1)[0] for case in shipped}
             gone = [
                 point
@@ -108,7 +112,7 @@ class Index:
     def _nearest(self, client: QdrantClient, vector: list[float], places: Places, limit: int) -> list[Hit]:
         # The embedded client goes through a filter's ids for each point, so a long filter is applied here.
         is_filtered = len(places) <= LONGEST_FILTER or isinstance(self._store, ServerStore)
-        wanted = models.Filter(must=[points.among(places)]) if is_filtered else None
+        wanted = points.among(places) if is_filtered else None
         later_passages = sum(number > 0 for _, number in places.values())
         most = limit + later_passages + (0 if is_filtered else client.count(self.collection).count - len(places))
         found = client.query_points(self.collection, vector, query_filter=wanted, limit=most, with_payload=False)

@@ -30,15 +30,9 @@ def payload_of(case: Case, passage: int) -> dict[str, Any]:
     return {**{key: whole[key] for key in ("format", "id", "origin")}, "passage": passage} if passage else whole
 
 
-def own(ids: Collection[str] | None = None) -> models.Filter:
-    """The points of the user's cases: of all, or of those with these ids."""
-    named = [] if ids is None else [models.FieldCondition(key="id", match=models.MatchAny(any=list(ids)))]
-    shipped = models.FieldCondition(key="origin", match=models.MatchValue(value="shipped"))
-    return models.Filter(must=[*named], must_not=[shipped])
-
-
-def among(ids: Collection[str]) -> models.HasIdCondition:
-    return models.HasIdCondition(has_id=list(ids))
+def among(ids: Collection[str]) -> models.Filter:
+    """Our only filter. Qdrant Cloud refuses one on a field of the payload, unless that field has an index."""
+    return models.Filter(must=[models.HasIdCondition(has_id=list(ids))])
 
 
 def scroll(

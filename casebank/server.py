@@ -8,21 +8,15 @@ from qdrant_client import QdrantClient, models
 
 from dsagent.casebank import points
 from dsagent.casebank.case import Case
-from dsagent.casebank.embedding import DEFAULT_EMBEDDER
 from dsagent.casebank.index import Index
 from dsagent.casebank.parsing import parse_case, parse_track
-from dsagent.casebank.rivals import is_better
 from dsagent.casebank.stores import Store
 from dsagent.casebank.track import TrackRecord
 from dsagent.tasks.errors import InputError
 
 
 class ServerShelf:
-    """The first client to store a vector sets the embedder.
-
-    Earlier versions gave each embedder a collection. A server with several goes on serving each of those
-    embedders, and its cases are those of all of them.
-    """
+    """The first client to store a vector sets the embedder."""
 
     def __init__(self, store: Store, index: Index) -> None:
         self._store, self._index = store, index
@@ -35,10 +29,11 @@ class ServerShelf:
         ours = self._index.embedder.name
         with self._store.open() as client:
             collections = self._index.collections(client)
-            names = {entry["collection"]: entry["name"] for entry in points.scroll(client, self._embedders).values()}
-        if not collections or (collections[0] == self._index.collection and names.get(collections[0], ours) == ours):
+            entries = points.scroll(client, self._embedders).values()
+        names = sorted(entry["name"] for entry in entries if entry["collection"] in collections)
+        if not names or ours in names:
             return
-        theirs = " or ".join(repr(names.get(collection) or self._guess_name(collection)) for collection in collections)
+        theirs = " or ".join(map(repr, names))
         raise InputError(
             f"The case bank at {self._store.location} is embedded with {theirs}, and this client uses {ours!r}. "
             "Pass the bank's embedder with --embedder, or use another --bank."
@@ -52,14 +47,15 @@ class ServerShelf:
             self._put(client, self._embedders, {self._index.collection: entry})
 
     def records(self, ids: Collection[str] | None = None) -> list[Case]:
+        """Any client can read them, whatever its embedder, so that a bank can be exported."""
         cases: dict[str, Case] = {}
+        wanted = None if ids is None else points.among([points.point_id(name) for name in ids])
         with self._store.open() as client:
             for collection in self._index.collections(client):
-                for payload in points.scroll(client, collection, points.own(ids)).values():
-                    if "passage" not in payload:
+                for payload in points.scroll(client, collection, wanted).values():
+                    if "passage" not in payload and payload.get("origin") != "shipped":
                         case = parse_case(payload, f"{payload.get('id')!r} at {self._store.location}")
-                        if case.id not in cases or is_better(case, than=cases[case.id]):
-                            cases[case.id] = case
+                        cases.setdefault(case.id, case)
         return [cases[name] for name in sorted(cases)]
 
     def tracks(self) -> list[TrackRecord]:
@@ -89,7 +85,3 @@ class ServerShelf:
             for name, payload in payloads.items()
         ]
         points.upsert(client, collection, new, 1)
-
-    def _guess_name(self, collection: str) -> str:
-        name = collection.removeprefix(f"{self._index.prefix}-")
-        return DEFAULT_EMBEDDER if name == DEFAULT_EMBEDDER.replace("/", "-") else name

@@ -16,8 +16,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from filelock import FileLock, Timeout
 
 from dsagent.casebank.case import Case
-from dsagent.casebank.parsing import R, is_safe_id, parse_track
-from dsagent.casebank.parsing import parse_case as parse_case
+from dsagent.casebank.parsing import R, is_safe_id, parse_case, parse_track
 from dsagent.casebank.track import TrackRecord
 from dsagent.tasks.errors import DsagentError, InputError, one_line, without_secrets
 from dsagent.tasks.files import write_atomically
@@ -31,18 +30,6 @@ PREFIX = "dsagent"
 
 class IndexDamaged(DsagentError):
     """It has been removed, and the same call will build it anew."""
-
-
-class Store(Protocol):
-    @property
-    def location(self) -> str: ...
-
-    def open(self) -> AbstractContextManager["QdrantClient"]: ...
-
-    def records(self) -> list[Case] | None:
-        """The user's cases, or None if the Qdrant collection is their only copy."""
-
-    def record(self, case: Case) -> None: ...
 
 
 class Shelf(Protocol):
@@ -109,9 +96,6 @@ class FolderStore:
 
     def records(self, ids: Collection[str] | None = None) -> list[Case]:
         return list(self._read("cases", parse_case, ids).values())
-
-    def record(self, case: Case) -> None:
-        self.write([case], [])
 
     def tracks(self) -> list[TrackRecord]:
         return list(self._read("tracks", parse_track).values())
@@ -185,7 +169,11 @@ class ServerStore:
             with warnings.catch_warnings():
                 # It warns of a key sent over plain HTTP, which is how compose reaches its own server.
                 warnings.simplefilter("ignore")
-                client = QdrantClient(url=self._url, api_key=self._api_key, timeout=30, check_compatibility=False)
+                # This is the port of a URL that names none. The client would take 6333 for HTTPS too.
+                port = 443 if self._url.lower().startswith("https:") else 6333
+                client = QdrantClient(
+                    url=self._url, port=port, api_key=self._api_key, timeout=30, check_compatibility=False
+                )
         except ValueError:
             raise InputError(
                 f"--bank or QDRANT_URL is not a URL: {self.location!r}. Write http://localhost:6333."
@@ -201,8 +189,5 @@ class ServerStore:
                 "Start it, or leave out --bank and unset QDRANT_URL to use the embedded bank."
             ) from None
 
-    def records(self) -> None:
-        return None
 
-    def record(self, case: Case) -> None:
-        """The collection is the record."""
+Store = FolderStore | ServerStore

@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field, NonNegativeInt
 from dsagent.tasks.summary import TaskSummary
 
 TRACK_FORMAT = 1
+"""The only one so far. The next needs an `upgrade` validator, as Case has."""
 
 Ratio = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 

@@ -12,6 +12,7 @@ from dsagent.casebank.bank import CaseBank
 from dsagent.casebank.embedding import SentenceEmbedder, identify
 from dsagent.casebank.stores import FolderStore, ServerStore, Store
 from dsagent.tasks.errors import InputError, without_secrets
+from dsagent.variables import unset_empty_variables
 
 
 def home() -> Path:
@@ -30,6 +31,7 @@ def open_bank(
     say: Callable[[str], None], bank: str | None = None, shipped_cases: bool = True, embedder: str | None = None
 ) -> CaseBank:
     """`bank` is a folder or a server's URL, and `embedder` a name on Hugging Face or a folder."""
+    unset_empty_variables()
     chosen = SentenceEmbedder(say) if embedder is None else SentenceEmbedder(say, *identify(embedder))
     return CaseBank(_store(bank), chosen, None if shipped_cases else ())
 

@@ -146,9 +146,9 @@ def eventually(condition):
 
 
 def holds(now, then):
-    """Everything that was written is there, whatever has been added beside it."""
+    """Everything that was written is there, whatever has been added beside it. A format may have been raised."""
     if isinstance(then, dict):
-        return all(key in now and holds(now[key], value) for key, value in then.items())
+        return all(key in now and holds(now[key], value) for key, value in then.items() if key != "format")
     if isinstance(then, list):
         return len(now) == len(then) and all(map(holds, now, then))
     return now == then
@@ -254,6 +254,9 @@ def rest_api(key, local=None):
     def handle(method, path, headers, body):
         if headers["api-key"] != key:
             return 401, b"Invalid api-key"
+        if '"key"' in json.dumps((body or {}).get("filter")):
+            # Qdrant Cloud's strict mode. We make no payload index.
+            return 400, {"status": {"error": "Bad request: Index required but not found"}}
         name, _, route = path.partition("?")[0].removeprefix("/collections").removeprefix("/").partition("/")
         return 200, {"result": answer(method, name, route, body), "status": "ok", "time": 0}
 

@@ -1,13 +1,17 @@
 """`dsagent cases promote`, `remove`, `export` and `import`."""
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from dsagent.cli.options import Bank, Embedder, NoShipped, bank_of, say
 from dsagent.tasks.errors import InputError
+
+if TYPE_CHECKING:
+    from dsagent.casebank.parsing import R
 
 
 def promote(
@@ -72,25 +76,36 @@ def export_cases(
 
 def import_cases(
     file: Annotated[Path, Argument(metavar="FILE", help="From `dsagent cases export`.")],
-    replace: Annotated[bool, Option("--replace", help="Where a case differs, take the file's even if worse.")] = False,
+    replace: Annotated[bool, Option("--replace", help="Where a case differs, take the file's.")] = False,
     bank: Bank = None,
     no_shipped_cases: NoShipped = False,
     embedder: Embedder = None,
 ) -> None:
     """Read exported cases and track records: all of them or, if a line is bad, none."""
     from dsagent.casebank.catalogue import shipped_cases
-    from dsagent.casebank.exchange import read_lines
-    from dsagent.casebank.rivals import is_better
+    from dsagent.casebank.exchange import keep_copy, read_lines
+    from dsagent.environment import home
 
     cases, records = read_lines(file, {case.id for case in shipped_cases()})
     opened = bank_of(bank, no_shipped_cases, embedder)
-    changes = opened.put_all(cases, records, lambda case, earlier: replace or is_better(case, than=earlier))
+    replaced = _changed_by(cases, opened.cases()) if replace else []
+    merged = _changed_by(records, opened.track_records())
+    if replaced or merged:
+        copy = keep_copy(replaced, merged, home() / "replaced")
+        say(f"Saved the bank's own {len(replaced)} case(s) and {len(merged)} track record(s) first, in {copy}.")
+    # A score in a file is only a claim, so it decides nothing.
+    changes = opened.put_all(cases, records, lambda case, earlier: earlier in replaced)
     for name in changes.replaced:
-        say(f"Replaced {name}{'' if replace else ': the imported script has the better score'}.")
+        say(f"Replaced {name}.")
     for name in changes.refused:
-        say(f"Kept the bank's {name}: the file's differs, and has no better score. --replace takes it.", "yellow")
+        say(f"Kept the bank's {name}, which differs from the file's. --replace takes the file's.", "yellow")
     say(
         f"{len(changes.new)} case(s) added, {len(changes.replaced)} replaced and "
         f"{len(changes.same + changes.refused)} left as they were; "
         f"{len(changes.tracks)} track record(s) added or updated, in {opened.location}."
     )
+
+
+def _changed_by(offered: "Sequence[R]", held: "Sequence[R]") -> "list[R]":
+    by_id = {entry.id: entry for entry in offered}
+    return [entry for entry in held if by_id.get(entry.id, entry) != entry]

@@ -4,21 +4,20 @@ import json
 import shutil
 from pathlib import Path
 
-import pytest
 from qdrant_client import QdrantClient, models
 
 from dsagent.agents.history import History
 from dsagent.casebank.bank import CaseBank
+from dsagent.casebank.case import CASE_FORMAT
 from dsagent.casebank.stores import FolderStore, ServerStore
 from dsagent.orchestration.flow import next_speaker
 from dsagent.orchestration.promotion import promote
 from dsagent.orchestration.result import Result, summarise_run
 from dsagent.orchestration.run_folder import RunFolder
-from dsagent.tasks.errors import InputError
 from support import WordEmbedder, holds, rest_api
 
 OLD = Path(__file__).parent / "format1"
-RETAINED, WINE = "retained-77cefb35e2", "retained-0123456789"
+RETAINED = "retained-77cefb35e2"
 WRITTEN = json.loads((OLD / f"bank/cases/{RETAINED}.json").read_text())
 
 
@@ -46,25 +45,14 @@ def test_a_run_can_be_promoted_without_its_data(bank):
     assert [outcome.case for outcome in record.solutions] == ["extra-trees-regressor", RETAINED]
 
 
-def test_a_server_with_a_collection_for_each_of_two_embedders():
+def test_a_server_gives_its_cases_in_the_current_format():
     local, written = QdrantClient(":memory:"), json.loads((OLD / "server.json").read_text())
-    for name, points in written.items():
-        local.create_collection(name, models.VectorParams(size=256, distance=models.Distance.COSINE))
-        local.upsert(name, [models.PointStruct(**point) for point in points])
+    name = "dsagent-other-words"
+    local.create_collection(name, models.VectorParams(size=256, distance=models.Distance.COSINE))
+    local.upsert(name, [models.PointStruct(**point) for point in written[name]])
     with rest_api("key", local) as url:
-        team, other, third = (
-            CaseBank(ServerStore(url, "key"), WordEmbedder(f"{name}/words"), []) for name in ("team", "other", "third")
-        )
-        for bank in (team, other):
-            bank.check()
-            assert [hit.case.id for hit in bank.search("wine quality")] == [WINE, RETAINED]
-            assert holds(bank.get(RETAINED).model_dump(mode="json"), WRITTEN)
-        for name, points in written.items():
-            assert all(local.retrieve(name, [point["id"]])[0].payload == point["payload"] for point in points)
-        with pytest.raises(InputError, match=r"'other-words' or 'team/words', and this client uses 'third/words'"):
-            third.check()
-        assert third.cases() == team.cases()
-
-        team.put(team.get(RETAINED).model_copy(update={"score": 9.0}))
-        team.remove([WINE])
-        assert [(hit.case.id, hit.case.score) for hit in other.search("wine quality")] == [(RETAINED, 9.0)]
+        bank = CaseBank(ServerStore(url, "key"), WordEmbedder("other/words"), [])
+        bank.check()
+        assert RETAINED in [hit.case.id for hit in bank.search("regression")]
+        assert holds(bank.get(RETAINED).model_dump(mode="json"), WRITTEN)
+        assert (WRITTEN["format"], bank.get(RETAINED).format) == (1, CASE_FORMAT)

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from dsagent.casebank.bank import CaseBank
+from dsagent.casebank.exchange import to_lines
 from dsagent.casebank.stores import FolderStore
 from support import LINEAR, ScriptedModel, WordEmbedder, chat_endpoint, linear_table, rest_api, track, write_csv
 
@@ -163,16 +164,32 @@ def test_a_bank_travels_to_a_server_and_back(dsagent, own, monkeypatch):
         assert dsagent("cases", "export", "--bank", url, "--embedder", "other")[1] == Path("out.jsonl").read_text()
 
 
-def test_import_keeps_the_better_case(dsagent, own):
+def test_import_replaces_a_case_only_when_told_to_and_keeps_a_copy(dsagent, own):
     def imported(*options, **more):
-        shown = dsagent("cases", "import", write("in.jsonl", line(**more)), *options)[1]
-        return own()["kept"]["score"], shown.split()[0]
+        dsagent("cases", "import", write("in.jsonl", line(metric="rmse", **more)), *options)
+        return own()["kept"]["score"]
 
-    imported(metric="rmse", score=2)
-    assert imported(metric="rmse", score=3) == (2, "Kept")
-    assert imported(metric="r2", score=9) == (2, "Kept")
-    assert imported(metric="rmse", score=1) == (1, "Replaced")
-    assert imported("--replace", metric="rmse", score=3) == (3, "Replaced")
+    assert [imported(score=2), imported(score=1), imported(score=3)] == [2, 2, 2]
+    assert not Path("home/replaced").exists()
+    assert imported("--replace", score=3) == 3
+    (copy,) = Path("home/replaced").iterdir()
+    dsagent("cases", "import", copy, "--replace")
+    assert own()["kept"]["score"] == 2
+
+
+def test_import_changes_nothing_if_it_cannot_keep_a_copy(dsagent, own):
+    dsagent("cases", "import", write("in.jsonl", line(score=2)))
+    Path("home/replaced").touch()
+    status, _, errors = dsagent("cases", "import", write("in.jsonl", line(score=1)), "--replace")
+    assert (status, "Nothing was imported" in errors, own()["kept"]["score"]) == (2, True, 2)
+
+
+def test_import_keeps_a_copy_of_a_track_record_that_it_changes(dsagent):
+    ours, theirs = track("task-1", a=1.0, b=2.0), track("task-1", updated="2999", a=2.0, b=1.0)
+    for record in (ours, theirs):
+        dsagent("cases", "import", write("in.jsonl", to_lines([], [record])))
+    (copy,) = Path("home/replaced").iterdir()
+    assert copy.read_text() == to_lines([], [ours])
 
 
 @pytest.mark.parametrize(
