@@ -98,18 +98,33 @@ def _merge(old: list[_Statement], new: list[_Statement]) -> list[_Statement]:
             continue
         names = syntax.bound_names(statement.node)
         namesakes = [i for i, s in enumerate(merged) if s in old and names and syntax.bound_names(s.node) == names]
-        if namesakes and not syntax.is_import(statement.node):
+        needs = syntax.needed_at_once(statement.node, _nodes(merged))
+        # `LIMIT = 2 * LIMIT` builds on its namesake, and cannot replace it.
+        if namesakes and not syntax.is_import(statement.node) and not needs & names:
             merged[namesakes[-1]] = statement
         else:
-            # A helper goes before the first of the old statements that are not imports.
-            later = (
-                i
-                for i, s in enumerate(merged)
-                if not syntax.is_import(s.node) and syntax.bound_names(s.node) & _bound(old)
-            )
-            merged.insert(next(later, len(merged)), statement)
+            merged.insert(_place(needs, merged, old), statement)
     alive = syntax.reachable(_nodes(merged))
-    return [statement for statement in merged if statement.node in alive]
+    return _in_running_order([statement for statement in merged if statement.node in alive])
+
+
+def _place(needs: set[str], merged: list[_Statement], old: list[_Statement]) -> int:
+    """Before the first of the old definitions, but after whatever sets or changes a name that the newcomer needs."""
+    known, own = _bound(old), {name for s in merged if not syntax.is_import(s.node) for name in _bound([s])}
+    first = (i for i, s in enumerate(merged) if not syntax.is_import(s.node) and _bound([s]) & known)
+    after = [i + 1 for i, s in enumerate(merged) if (_bound([s]) or syntax.used_names(s.node) & own) & needs]
+    return max([next(first, len(merged)), *after])
+
+
+def _in_running_order(statements: list[_Statement]) -> list[_Statement]:
+    """A statement that took its namesake's place may need a name from further down, and then waits for it."""
+    ordered, waiting = list[_Statement](), list(statements)
+    needs = {s: syntax.needed_at_once(s.node, _nodes(statements)) for s in statements}
+    while waiting:
+        unset = _bound(waiting) - _bound(ordered)
+        ordered.append(next((s for s in waiting if not needs[s] & unset), waiting[0]))
+        waiting.remove(ordered[-1])
+    return ordered
 
 
 def _mend_imports(statements: list[_Statement]) -> tuple[list[_Statement], list[str]]:

@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import copy
 import symtable
 from collections.abc import Collection
 
@@ -29,6 +30,24 @@ def used_names(node: ast.stmt) -> set[str]:
         names |= {s.get_name() for s in table.get_symbols() if s.is_referenced() and s.is_global()}
         tables += table.get_children()
     return names
+
+
+def needed_at_once(node: ast.stmt, nodes: list[ast.stmt]) -> set[str]:
+    """The global names that must be set before a top-level statement runs, with those that its functions read."""
+    names = _read_at_once(node)
+    definitions = {n.name: used_names(n) for n in nodes if isinstance(n, ast.FunctionDef | ast.ClassDef)}
+    while more := set().union(*(definitions.get(name, ()) for name in names)) - names:
+        names |= more
+    return names
+
+
+def _read_at_once(node: ast.stmt) -> set[str]:
+    """A function's body does not run where it is defined, but its defaults and decorators do."""
+    bare = copy.deepcopy(node)
+    for inner in ast.walk(bare):
+        if isinstance(inner, ast.FunctionDef):
+            inner.body = [ast.Pass()]
+    return used_names(bare) | (bound_names(node) if isinstance(node, ast.AugAssign) else set())
 
 
 def undefined_names(nodes: list[ast.stmt]) -> set[str]:
