@@ -3,8 +3,16 @@ import pandas as pd
 
 
 def learn(X, y, task):
-    typical = "median" if task["metric"] in ("mae", "smape", "wape", "rmsle") else "mean"
-    return y.groupby(X["_series"]).agg(typical), y.agg(typical)
+    weights = pd.Series(task["weights"] or 1.0, y.index) + 1e-12
+
+    def typical(values):
+        if task["metric"] not in ("mae", "smape", "wape", "rmsle"):
+            return np.average(values, weights=weights[values.index])
+        if not task["weights"]:
+            return values.median()
+        return np.quantile(values, 0.5, weights=weights[values.index], method="inverted_cdf")
+
+    return y.groupby(X["_series"]).apply(typical), typical(y)
 
 
 def forecast(model, X):

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.pipeline import make_pipeline
 
@@ -9,7 +10,8 @@ class RandomGuess(RegressorMixin, BaseEstimator):
         return self
 
     def predict(self, X):
-        return np.random.default_rng(0).choice(self.values_, len(X))
+        # The draw is a hash of the row, so that a row gets the same answer in any company.
+        return self.values_[pd.util.hash_pandas_object(pd.DataFrame(X), index=False) % len(self.values_)]
 
 
 def make_model(task):

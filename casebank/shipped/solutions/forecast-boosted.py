@@ -40,7 +40,9 @@ def learn(X, y, task):
     loss = "l2" if task["metric"] in ("rmse", "mcrmse", "r2") else "l1"
     booster = LGBMRegressor(objective=loss, n_estimators=150, num_leaves=12, min_child_samples=200, verbose=-1)
     model = make_pipeline(TableVectorizer(), FunctionTransformer(np.asarray), booster)
-    return model.fit(features, (y.to_numpy()[rows] - level) / scale), history, task | {"weights": None}
+    weights = np.take(task["weights"], rows) + 1e-9 if task["weights"] else None
+    model.fit(features, (y.to_numpy()[rows] - level) / scale, lgbmregressor__sample_weight=weights)
+    return model, history, task | {"weights": None}
 
 
 def forecast(model, X):
@@ -50,8 +52,17 @@ def forecast(model, X):
     return level + scale * booster.predict(features)
 
 
+def counted(X, y, task):
+    """A row that weighs next to nothing within its series is replaced by what its neighbours suggest."""
+    if not task["weights"]:
+        return y
+    weights = pd.Series(task["weights"], X.index)
+    kept = y.mask(weights < 0.1 * weights.groupby(X["_series"]).transform("mean")).loc[X["_step"].sort_values().index]
+    return kept.groupby(X["_series"]).transform(pd.Series.interpolate, limit_direction="both").reindex(X.index)
+
+
 def fit(X, y, task):
-    return [learn(X, target, task) for _, target in pd.DataFrame(y).items()]
+    return [learn(X, counted(X, target, task), task) for _, target in pd.DataFrame(y).items()]
 
 
 def predict(model, X):

@@ -39,8 +39,17 @@ def forecast(model, X):
     return values
 
 
+def counted(X, y, task):
+    """A row that weighs next to nothing within its series is replaced by what its neighbours suggest."""
+    if not task["weights"]:
+        return y
+    weights = pd.Series(task["weights"], X.index)
+    kept = y.mask(weights < 0.1 * weights.groupby(X["_series"]).transform("mean")).loc[X["_step"].sort_values().index]
+    return kept.groupby(X["_series"]).transform(pd.Series.interpolate, limit_direction="both").reindex(X.index)
+
+
 def fit(X, y, task):
-    return [learn(X, target, task) for _, target in pd.DataFrame(y).items()]
+    return [learn(X, counted(X, target, task), task) for _, target in pd.DataFrame(y).items()]
 
 
 def predict(model, X):

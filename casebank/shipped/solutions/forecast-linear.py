@@ -12,7 +12,8 @@ def learn(X, y, task):
         for name, past in (np.log1p(y) if logged else y).set_axis(X["_step"]).groupby(X["_series"].to_numpy())
     }
     length = max(1, min(max(14 * season, 2 * ahead), 700, max(map(len, series.values())) // 4))
-    windows, latest = [], {}
+    importance = pd.Series(task["weights"] or 1.0, X.index).groupby(X["_series"].to_numpy()).mean() + 1e-9
+    windows, weights, latest = [], [], {}
     for name, past in series.items():
         scale = past.std(ddof=0) + 1e-9
         values = np.pad(past.to_numpy() / scale, (max(0, length - len(past)), 0), mode="edge")
@@ -20,10 +21,12 @@ def learn(X, y, task):
         if len(values) >= length + ahead:
             own = np.lib.stride_tricks.sliding_window_view(values, length + ahead)
             windows.append(own[random.permutation(len(own))[: 1 + 20_000 // len(series)]])
+            weights += [importance[name]] * len(windows[-1])
     windows = np.vstack(windows or [np.zeros((1, length + ahead))])
     windows = windows - windows[:, :length][:, -season:].mean(axis=1, keepdims=True)
     penalty = 0.03 * len(windows) * windows[:, :length].var() + 1e-6
-    ridge = Ridge(penalty, fit_intercept=False).fit(windows[:, :length], windows[:, length:])
+    weights = np.divide(weights, np.mean(weights)) if weights else None
+    ridge = Ridge(penalty, fit_intercept=False).fit(windows[:, :length], windows[:, length:], weights)
     paths = {}
     for name, (last, scale, recent) in latest.items():
         level = recent[-season:].mean()
@@ -42,8 +45,17 @@ def forecast(model, X):
     return values
 
 
+def counted(X, y, task):
+    """A row that weighs next to nothing within its series is replaced by what its neighbours suggest."""
+    if not task["weights"]:
+        return y
+    weights = pd.Series(task["weights"], X.index)
+    kept = y.mask(weights < 0.1 * weights.groupby(X["_series"]).transform("mean")).loc[X["_step"].sort_values().index]
+    return kept.groupby(X["_series"]).transform(pd.Series.interpolate, limit_direction="both").reindex(X.index)
+
+
 def fit(X, y, task):
-    return [learn(X, target, task) for _, target in pd.DataFrame(y).items()]
+    return [learn(X, counted(X, target, task), task) for _, target in pd.DataFrame(y).items()]
 
 
 def predict(model, X):
