@@ -6,31 +6,37 @@ import re
 import tokenize
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Self
+from datetime import date
 
+import numpy as np
 import pandas as pd
 
-from dsagent.tasks.summary import TaskSummary
+from dsagent.agents.spellings import Number, Span, dates_in, numbers_in
 
 BLANK = "[value]"
-COMMON_ROWS = 10
+COMMON_ROWS, COMMON_SHARE = 10, 0.01
 """A short value that so many rows share is a category's name, and tells nothing of any one row."""
 RUN_WORDS = 5
 """So many words of a long cell in a row are a quotation."""
 DIGITS = 5
-"""A number with fewer significant digits is as likely a parameter as a cell."""
+"""A number with so many significant digits is no setting, wherever it stands."""
+DATE_CHARACTERS = 40
 
 _WORD = re.compile(r"\d+\.\d+|[^\W_]+")
 _NUMBER = re.compile(r"\d+(\.\d+)?")
-_POWERS_OF_TWO = {str(2**power) for power in range(33)}
+_EVERYDAY = {*range(11), 0.5, 100, 1000, 999, 9999}
+"""Any script has these, and the last two often stand for a missing value."""
+_POWERS_OF_TWO = {2**power for power in range(33)}
 
 Phrase = tuple[str, ...]
+Mark = Phrase | Number | date
+"""Something in a text that could be a cell."""
 
 
 @dataclass(frozen=True)
 class Quotation:
-    column: str
-    is_common: bool
+    columns: tuple[str, ...] = ()
+    is_common: bool = False
 
 
 class Cells:
@@ -38,54 +44,39 @@ class Cells:
         """If `strict`, a category's name is as secret as any cell."""
         self._tables, self._strict = tables, strict
 
-    @classmethod
-    def shown(cls, task: TaskSummary) -> Self:
-        """The samples that prompts show, for when the data is not at hand."""
-        tables = []
-        for column in (*task.columns, *task.targets):
-            values: list[object] = []
-            for text, percent in re.findall(r'("(?:[^"\\]|\\.)*")(?: (\d+)%)?', column.values):
-                values += [ast.literal_eval(text)] * max(1, min(COMMON_ROWS, int(percent or 0) * task.rows // 100))
-            if column.type == "number":
-                values += re.findall(r"\d+(?:\.\d+)?", column.values)
-            tables.append(pd.DataFrame({column.name: values}, dtype=object))
-        return cls(tables)
-
     def quoted_in(self, texts: Iterable[str], known: Iterable[str] = ()) -> "Quotations":
         """What the `known` texts say is no secret: the names of columns, say, or a shipped script."""
-        phrases = {phrase for text in texts for phrase, _ in _phrases(text)}
-        phrases -= {phrase for text in known for phrase, _ in _phrases(text)}
-        numbers = {float(p[0]): p for p in phrases if len(p) == 1 and _NUMBER.fullmatch(p[0]) and _is_telling(p)}
-        vocabulary, found = {word for phrase in phrases for word in phrase}, dict[Phrase, Quotation]()
-        quoted: list[tuple[Phrase, bool]]
+        marks = {mark for text in texts for mark, _ in _marks(text)}
+        public = {mark for text in known for mark, _ in _marks(text)}
+        phrases = {mark for mark in marks - public if isinstance(mark, tuple) and _is_telling(mark)}
+        numbers = [mark for mark in marks if isinstance(mark, Number) and mark.value not in _EVERYDAY]
+        dates = {mark for mark in marks - public if isinstance(mark, date)}
+        found: dict[Mark, Quotation] = {}
         for name, values in (pair for table in self._tables for pair in table.items()):
-            if values.dtype.kind in "fiu":
-                counts = values[values.abs().isin(numbers)].abs().value_counts()
-                quoted = [(numbers[float(str(value))], count >= COMMON_ROWS) for value, count in counts.items()]
-            elif values.dtype.kind == "O":
-                quoted = [
-                    (phrase, is_whole and count >= COMMON_ROWS)
-                    for value, count in values.value_counts().items()
-                    for phrase, is_whole in _marks(str(value), vocabulary)
-                    if phrase in phrases and _is_telling(phrase)
-                ]
-            else:
-                continue
-            for phrase, is_common in quoted:
-                if is_common or phrase not in found:
-                    found[phrase] = Quotation(str(name), is_common and not self._strict)
-        return Quotations(found)
+            counts, many = values.value_counts(), max(COMMON_ROWS, COMMON_SHARE * len(values))
+            quoted: list[tuple[Mark, bool]] = [
+                *_phrases_among(counts, phrases, many),
+                *((number, False) for number in _numbers_among(counts, numbers, many)),
+                *((day, False) for day in _dates_among(counts, dates)),
+            ]
+            for mark, is_common in quoted:
+                earlier = found.get(mark, Quotation())
+                found[mark] = Quotation(
+                    (*earlier.columns, str(name)), earlier.is_common or (is_common and not self._strict)
+                )
+        return Quotations(found, public)
 
 
 @dataclass(frozen=True)
 class Quotations:
-    found: dict[Phrase, Quotation]
+    found: dict[Mark, Quotation]
+    public: set[Mark]
 
     def blanked(self, text: str, keep_common: bool = False) -> str:
         spans = sorted(
             span
-            for phrase, span in _phrases(text)
-            if phrase in self.found and not (keep_common and self.found[phrase].is_common)
+            for mark, span in _marks(text)
+            if mark in self.found and not (keep_common and self.found[mark].is_common)
         )
         parts, end = list[str](), 0
         for start, stop in spans:
@@ -105,11 +96,46 @@ class Quotations:
 
     def column_in(self, code: str) -> str | None:
         """A column of which the working code spells out a cell. It may name a common category."""
-        for text in literals(code):
-            for phrase, _ in _phrases(text):
-                if phrase in self.found and not self.found[phrase].is_common:
-                    return self.found[phrase].column
-        return None
+        for text, context, is_setting in _spelt(ast.parse(code)):
+            for mark, _ in _marks(text):
+                if (quotation := self.found.get(mark)) is None or quotation.is_common:
+                    continue
+                if named := [column for column in quotation.columns if _names(context, column)]:
+                    return named[0]
+                # Some cell is bound to equal `max_iter=300` or `range(30)`, which quote nothing.
+                if not isinstance(mark, Number) or (
+                    mark not in self.public and _is_long(mark) and (mark.digits >= DIGITS or not is_setting)
+                ):
+                    return quotation.columns[0]
+        # A date can be spread over several numbers, as in `datetime(1987, 3, 14)`.
+        spread = (day for day, _ in dates_in(ast.unparse(ast.parse(code))) if day in self.found)
+        return next((self.found[day].columns[0] for day in spread), None)
+
+
+def _spelt(node: ast.AST, context: str = "", is_setting: bool = False) -> Iterator[tuple[str, str, bool]]:
+    """Each literal and each number in a name, with the code that it belongs to and whether a keyword sets it."""
+    if isinstance(node, ast.Constant):
+        yield str(node.value), context, is_setting
+    elif isinstance(node, ast.Name | ast.FunctionDef):
+        for digits in re.findall(r"\d{4,}", node.id if isinstance(node, ast.Name) else node.name):
+            yield digits, context, False
+    if isinstance(node, ast.stmt):
+        context, is_setting = "" if hasattr(node, "body") else ast.unparse(node), False
+    elif isinstance(node, ast.expr):
+        context = context or ast.unparse(node)
+    for child in ast.iter_child_nodes(node):
+        if isinstance(node, ast.Call) and isinstance(child, ast.keyword):
+            # `X.age.clip(upper=47)` is about the age, and `Model(trees=47).fit(X.age)` is not.
+            own = ast.unparse(child) + " " + ast.unparse(node.func).rpartition("(")[2]
+            yield from _spelt(child, own, True)
+        else:
+            yield from _spelt(child, context, is_setting)
+
+
+def _names(code: str, column: str) -> bool:
+    """Whether the words of the column's name follow each other in the code."""
+    wanted, words = (" ".join(_WORD.findall(text.lower())) for text in (column, code))
+    return f" {wanted} " in f" {words} "
 
 
 def literals(code: str) -> list[str]:
@@ -126,8 +152,10 @@ def _remarks(code: str) -> Iterator[tokenize.TokenInfo]:
             yield token
 
 
-def _phrases(text: str) -> Iterator[tuple[Phrase, tuple[int, int]]]:
-    """Each run of up to RUN_WORDS words, and where it stands."""
+def _marks(text: str) -> Iterator[tuple[Mark, Span]]:
+    """Each number, each date and each run of up to RUN_WORDS words, and where it stands."""
+    yield from numbers_in(text)
+    yield from dates_in(text)
     matches = list(_WORD.finditer(text))
     words = [match[0].lower() for match in matches]
     for start in range(len(words)):
@@ -135,7 +163,48 @@ def _phrases(text: str) -> Iterator[tuple[Phrase, tuple[int, int]]]:
             yield tuple(words[start:end]), (matches[start].start(), matches[end - 1].end())
 
 
-def _marks(cell: str, vocabulary: Collection[str]) -> Iterator[tuple[Phrase, bool]]:
+def _numbers_among(counts: "pd.Series[int]", numbers: Sequence[Number], many: float) -> Iterator[Number]:
+    """Those that are a cell, or one rounded. A long one is never common: a person's rows may all have her salary."""
+    cells = counts.index.to_series()
+    if cells.dtype.kind == "M":
+        cells = (cells - pd.Timestamp(0, tz=cells.dt.tz)).dt.total_seconds()
+    elif cells.dtype.kind == "O":
+        cells = pd.to_numeric(cells.astype(str).str.replace(r"^\W+|[,%]", "", regex=True), errors="coerce")
+    sizes = np.abs(cells.to_numpy(float))
+    order = np.argsort(sizes)
+    sizes, rows = sizes[order], counts.to_numpy()[order]
+    for number in numbers:
+        may_be_rounded = number.digits >= 4 or (number.digits > 1 and number.value > 1000)
+        reach = max(0.999 * number.step * may_be_rounded, 1e-9 * number.value)
+        start, end = np.searchsorted(sizes, [number.value - reach, number.value + reach])
+        if start < end and (_is_long(number) or rows[start:end].sum() < many):
+            yield number
+
+
+def _is_long(number: Number) -> bool:
+    return (number.digits >= 3 or number.value > 1000) and number.value not in _POWERS_OF_TWO
+
+
+def _dates_among(counts: "pd.Series[int]", dates: set[date]) -> set[date]:
+    if counts.index.dtype.kind == "M":
+        return dates & set(pd.DatetimeIndex(counts.index).date)
+    cells = map(str, counts.index if dates else ())
+    if counts.index.dtype.kind != "O":
+        # A number such as 19870314.
+        return {day for day in dates if int(f"{day:%Y%m%d}") in counts.index}
+    return dates & {day for cell in cells if len(cell) <= DATE_CHARACTERS for day, _ in dates_in(cell)}
+
+
+def _phrases_among(counts: "pd.Series[int]", phrases: set[Phrase], many: float) -> Iterator[tuple[Phrase, bool]]:
+    """With whether each is the name of a common category."""
+    vocabulary = {word for phrase in phrases for word in phrase}
+    for cell, count in counts.items() if counts.index.dtype.kind == "O" else ():
+        for phrase, is_whole in _giveaways(str(cell), vocabulary):
+            if phrase in phrases:
+                yield phrase, is_whole and count >= many and not all(map(_NUMBER.fullmatch, phrase))
+
+
+def _giveaways(cell: str, vocabulary: Collection[str]) -> Iterator[tuple[Phrase, bool]]:
     """What would give a cell away, and whether that is the whole of a short one."""
     written = _WORD.findall(cell)
     words = [word.lower() for word in written]
@@ -157,5 +226,5 @@ def _is_code(word: str) -> bool:
 def _is_telling(phrase: Phrase) -> bool:
     if all(_NUMBER.fullmatch(word) for word in phrase):
         digits = "".join(phrase).replace(".", "")
-        return len(digits.strip("0")) >= DIGITS and digits not in _POWERS_OF_TWO
+        return len(digits.strip("0")) >= DIGITS and digits not in map(str, _POWERS_OF_TWO)
     return len("".join(phrase).encode()) >= 3

@@ -21,15 +21,15 @@ class Retainer:
 
     name = "Retainer"
 
-    def __init__(self, bank: CaseBank, cells: Cells | None = None) -> None:
-        """`cells` are those that a case must not quote. By default, the samples that prompts show."""
+    def __init__(self, bank: CaseBank, cells: Cells) -> None:
+        """`cells` are those that a case must not quote."""
         self._bank, self._cells = bank, cells
 
     def speak(self, history: History, progress: Progress) -> Retained:
         if any(review.point == "retain" and review.verdict in ("reject", "stop") for review in history.reviews):
             return Retained(iteration=history.iteration, case=None, text="Not retained: the reviewer declined.")
         progress("making the case")
-        case = draft(history, self._cells or Cells.shown(history.brief.task))
+        case = draft(history, self._cells)
         if isinstance(case, str):
             return Retained(iteration=history.iteration, case=None, text=case)
 

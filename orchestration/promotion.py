@@ -4,16 +4,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dsagent.agents import retainer
-from dsagent.agents.cells import Cells
 from dsagent.agents.history import History
-from dsagent.agents.messages import Log, Retained
+from dsagent.agents.messages import Retained
 from dsagent.agents.tracking import track_record
 from dsagent.casebank.bank import CaseBank
 from dsagent.casebank.case import Case
 from dsagent.casebank.track import TrackRecord
 from dsagent.orchestration.transcript import read_run
 from dsagent.tasks.errors import InputError
-from dsagent.tasks.loading import load_task
 
 
 @dataclass(frozen=True)
@@ -21,12 +19,12 @@ class Promotion:
     case: Case | None
     """None if the agents left no script to retain."""
     stored: bool
-    """False if the bank holds a better script for the task."""
+    """False if the bank kept its own script for the task."""
     record: TrackRecord | None
 
 
-def promote(run: Path, bank: CaseBank, author: str) -> Promotion:
-    """`author` stands in where the run recorded none. It can be repeated safely."""
+def promote(run: Path, bank: CaseBank, is_own: bool = True) -> Promotion:
+    """It can be repeated safely. A run from elsewhere only claims its score, so it replaces no case."""
     history = read_run(run)
     if history.brief.stage != "development":
         raise InputError(
@@ -37,8 +35,6 @@ def promote(run: Path, bank: CaseBank, author: str) -> Promotion:
             f"{run} has an open leak warning on {leaks[0].name!r}, so its scores may be false. "
             "Settle it, and run again."
         )
-    if history.brief.author is None:
-        history = _with_drafts(history, author)
     # Under the paper's protocol each improvement is a case. Otherwise they share an id, and the last counts.
     drafts = {message.draft.id: message.draft for message in history.all(Retained) if message.draft}
     case = next(reversed(drafts.values()), None)
@@ -46,7 +42,9 @@ def promote(run: Path, bank: CaseBank, author: str) -> Promotion:
         raise InputError(f"{run} tried no case and retained no script, so there is nothing to promote.")
     stored = False
     for draft in drafts.values():
-        stored = retainer.store(draft, history, bank)
+        stored = (
+            retainer.store(draft, history, bank) if is_own else not bank.put_all([draft], [], lambda *_: False).refused
+        )
     if record := track_record(_as_stored(history, stored)):
         bank.remember(record)
     return Promotion(case, stored, record)
@@ -58,19 +56,3 @@ def _as_stored(history: History, stored: bool) -> History:
         m.model_copy(update={"case": m.draft.id if stored else None}) if isinstance(m, Retained) and m.draft else m
         for m in history.messages
     )
-
-
-def _with_drafts(history: History, author: str) -> History:
-    """For a transcript from before runs recorded their author and their case."""
-    brief = history.brief
-    try:
-        task = load_task(Path(brief.data), brief.task.spec)
-        cells = Cells([task.train.keys, task.train.X, task.train.y]) if task.digest == brief.task.digest else None
-    except InputError:
-        cells = None
-    messages = [brief.model_copy(update={"author": author}), *history.messages[1:]]
-    for place, message in enumerate(messages):
-        if isinstance(message, Retained) and isinstance(messages[place - 1], Log):
-            case = retainer.draft(History(messages[:place]), cells or Cells.shown(brief.task))
-            messages[place] = message.model_copy(update={"draft": case if isinstance(case, Case) else None})
-    return History(messages)

@@ -21,11 +21,10 @@ def promote(
     embedder: Embedder = None,
 ) -> None:
     """Add a run's script and track record, after --no-retain or to another bank."""
-    from dsagent.environment import author
     from dsagent.orchestration import promotion
 
     opened = bank_of(bank, no_shipped_cases, embedder)
-    done = promotion.promote(run, opened, author())
+    done = promotion.promote(run, opened)
     if done.case is None:
         say("The run has no script to retain: that takes a gain by the agents, in a script that quotes no cell.")
     elif done.stored:

@@ -51,3 +51,60 @@ def test_comments_and_docstrings_are_cleared_and_the_code_is_not_touched():
     code = 'def f(X):\n    """Such as\n    Person 7."""\n    return X.city == "Leeds"  # é, Person 3 of Leeds\n'
     cleared = code.replace("Person 7", "[value]").replace("Person 3 of Leeds", "[value] of [value]")
     assert quotations(code).without_remarks(code) == cleared
+
+
+PEOPLE = pd.DataFrame(
+    {
+        "born": pd.to_datetime(["1987-03-14 08:31:07", *["1990-12-01 00:00:00"] * 12]),
+        "joined": ["5 June 2011", *[None] * 12],
+        "salary": [52000, *[48213.77] * 12],
+        "bonus": ["£1,250", *[None] * 12],
+        "age": [47, *[30] * 12],
+        "share": [0.125, *[None] * 12],
+        "area": [1500, 300, *[None] * 11],
+    }
+)
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        *("1987-03-14", "1987-03-14T08:31:07", "14/03/1987", "3/14/87", "14.03.1987", "19870314", "14-Mar-87"),
+        *("14th of March 1987", "March 14, 1987", "1987年3月14", "542709067", "1990-12-01", "2011-06-05"),
+        *("52000", "52000.0", "52,000", "52 000", "52.000", "52_000", "52k", "5.2e4", "1250"),
+        *("48213.77", "48,213.77", "48.213,77", "48213.8", "48,214", "48213", "48.2K", "47", "12.5%", "0,125"),
+    ],
+)
+def test_a_number_or_a_date_is_blanked_in_any_spelling(cell):
+    text = f"One row has {cell}, so use 200 trees."
+    assert Cells([PEOPLE]).quoted_in([text]).blanked(text) == "One row has [value], so use 200 trees."
+
+
+@pytest.mark.parametrize(
+    ("code", "column"),
+    [
+        ("X.iloc[:, 0] == pd.Timestamp('1987-03-14')", "born"),
+        ("ODD = datetime(1987, 3, 14)", "born"),
+        ("pd.Timestamp(day=14, month=3, year=1987)", "born"),
+        ("(X.born.dt.year == 1987) & (X.born.dt.month == 3) & (X.born.dt.day == 14)", "born"),
+        ("X['salary'] == 52_000", "salary"),
+        ("ODD = 5.2e4", "salary"),
+        ("X.salary.fillna(value=52000)", "salary"),
+        ("X.query('salary != 52000')", "salary"),
+        ("is_52000 = True", "salary"),
+        ("Model(start=48213.77)", "salary"),
+        ("if X.age.max() == 47:\n    pass", "age"),
+        ("OLDEST_AGE = 47", "age"),
+        ("X.age > 30", None),
+        ("Model(trees=1500, leaves=47).fit(X[['area', 'age']], y, rounds=300)", None),
+        ("for _ in range(47):\n    X.age += 1", None),
+        ("Network((87, 3, 14))", None),
+    ],
+)
+def test_code_may_have_settings_but_no_number_or_date_of_a_row(code, column):
+    assert Cells([PEOPLE]).quoted_in([code, *literals(code)]).column_in(code) == column
+
+
+def test_a_name_is_no_category_for_having_many_rows_in_a_large_table():
+    visits = pd.DataFrame({"name": [f"Person {n // 12}" for n in range(2400)]})
+    assert Cells([visits]).quoted_in(["Person 17"]).column_in("X.name == 'Person 17'") == "name"

@@ -11,7 +11,6 @@ from dsagent.casebank.bank import CaseBank
 from dsagent.casebank.case import CASE_FORMAT
 from dsagent.casebank.stores import FolderStore, ServerStore
 from dsagent.orchestration.flow import next_speaker
-from dsagent.orchestration.promotion import promote
 from dsagent.orchestration.result import Result, summarise_run
 from dsagent.orchestration.run_folder import RunFolder
 from support import WordEmbedder, holds, rest_api
@@ -35,14 +34,6 @@ def test_a_transcript_and_its_result():
     speakers = [next_speaker(History(history.messages[:n])) for n in range(1, len(lines))]
     assert speakers == [line["source"] for line in lines[1:]]
     assert summarise_run(history, "completed") == Result.model_validate_json((OLD / "run/result.json").read_text())
-
-
-def test_a_run_can_be_promoted_without_its_data(bank):
-    promote(OLD / "run", bank, "ada")
-    case = bank.get(RETAINED)
-    assert (case.code, case.score, case.author) == (WRITTEN["code"], WRITTEN["score"], "ada")
-    (record,) = bank.track_records()
-    assert [outcome.case for outcome in record.solutions] == ["extra-trees-regressor", RETAINED]
 
 
 def test_a_server_gives_its_cases_in_the_current_format():

@@ -92,7 +92,7 @@ def test_a_leaking_run_is_not_remembered_or_promoted(develop, bank_of, tmp_path)
     transcript = run.path / "transcript.jsonl"
     transcript.write_text(re.sub(r'"leaks": ?\[\]', leak, transcript.read_text()))
     with pytest.raises(InputError, match="leak warning on 'copy'"):
-        promote(run.path, bank, "ada")
+        promote(run.path, bank)
     assert track_record(read_run(run.path)) is None
 
 
@@ -187,7 +187,7 @@ def test_an_empty_bank_and_no_retain_then_promote(develop, bank_of, table_path):
     assert (run.result.best_from, run.result.retained, bank.cases(), bank.track_records()) == ("agents", [], [], [])
     table_path.unlink()
     for _ in range(2):
-        assert promote(run.path, bank, "bob").stored
+        assert promote(run.path, bank).stored
     ((kept,), (record,)) = bank.cases(), bank.track_records()
     assert (kept.author, kept.credit, kept.run) == ("ada", "model-written (scripted)", run.path.name)
     assert (kept.created, kept.code[KIND]) == (run.history.brief.started, LINEAR.lstrip())
@@ -200,7 +200,7 @@ def test_a_better_script_replaces_one_that_was_lucky_on_other_folds(develop, ban
     bank.put(bank.cases()[0].model_copy(update={"score": 0.001}))
     second = develop(ScriptedModel(), using=bank, replays=1, seed=1)
     assert replayed(second) == first.result.retained == second.result.retained
-    assert not promote(first.path, bank, "ada").stored
+    assert not promote(first.path, bank).stored
     assert [kept.code[KIND] for kept in bank.cases()] == [LINEAR.lstrip()]
     assert len(bank.track_records()) == 1
 
@@ -219,7 +219,7 @@ def test_no_cell_reaches_the_bank(develop, bank_of, tmp_path):
     run = develop(model, write_csv(tmp_path / "t.csv", table), using=bank, spec=spec, iterations=2)
     assert '"MARKED7731" 3%' in model.prompts["plan"][0]
     assert "spells out a cell of 'c'" in run.history.last(Retained).text
-    promote(run.path, bank, "ada")
+    promote(run.path, bank)
     assert "Rows such as [value], with b [value], lie on a line." in bank.get(run.result.retained[0]).text
     bank.prepare()
     stored = b"".join(path.read_bytes() for path in (tmp_path / "own").rglob("*") if path.is_file())

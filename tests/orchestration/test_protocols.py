@@ -45,7 +45,7 @@ def test_the_papers_protocol_does_without_what_we_added(develop, bank, tmp_path)
     assert len(run.result.retained) == 2
     assert bank.track_records() == []
     other = CaseBank(FolderStore(tmp_path / "other"), WordEmbedder(), [])
-    promote(run.path, other, "ada")
+    promote(run.path, other)
     assert sorted(case.id for case in other.cases()) == run.result.retained
 
 
