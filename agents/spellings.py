@@ -20,10 +20,12 @@ _WAYS = (
     (r"\d{1,3}(?:[. \xa0\u202f\u2009]\d{3})+(?:,\d+)?|\d+,\d+", ","),
 )
 _UNITS = {"k": 3, "thousand": 3, "m": 6, "million": 6, "bn": 9, "billion": 9, "%": -2}
-_UNIT = rf"(?: ?({'|'.join(_UNITS)})(?![a-z]))?"
-_NUMBERS = [(re.compile(rf"(?<!\d)({way})(?!\d){_UNIT}", re.I), mark) for way, mark in _WAYS]
+_UNIT = rf"(?: ?((?a:{'|'.join(_UNITS)}))(?![a-z]))?"
+_START = r"(?<!\d)(?!(?<=[a-z])\d{1,3}(?![\d.,]))"
+"""The digits in a word such as float32 are no number."""
+_NUMBERS = [(re.compile(rf"{_START}({way})(?!\d){_UNIT}", re.I), mark) for way, mark in _WAYS]
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_DATE_PART = re.compile(rf"(\d+)(?:st|nd|rd|th)?|(?<![a-z])({'|'.join(_MONTHS)})[a-z]{{0,6}}(?![a-z])", re.I)
+_DATE_PART = re.compile(rf"(\d+)(?:st|nd|rd|th)?|(?<![a-z])((?a:{'|'.join(_MONTHS)}))[a-z]{{0,6}}(?![a-z])", re.I)
 _TIME = re.compile(r"(?:[ T]\d\d?:\d\d(?::\d\d(?:\.\d+)?)?)?")
 
 

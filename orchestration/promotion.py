@@ -1,5 +1,6 @@
 """Gives a bank what a finished or stopped run would have left in it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,7 +24,7 @@ class Promotion:
     record: TrackRecord | None
 
 
-def promote(run: Path, bank: CaseBank, is_own: bool = True) -> Promotion:
+def promote(run: Path, bank: CaseBank, is_own: Callable[[Path], bool] = lambda run: True) -> Promotion:
     """It can be repeated safely. A run from elsewhere only claims its score, so it replaces no case."""
     history = read_run(run)
     if history.brief.stage != "development":
@@ -43,7 +44,9 @@ def promote(run: Path, bank: CaseBank, is_own: bool = True) -> Promotion:
     stored = False
     for draft in drafts.values():
         stored = (
-            retainer.store(draft, history, bank) if is_own else not bank.put_all([draft], [], lambda *_: False).refused
+            retainer.store(draft, history, bank)
+            if is_own(run)
+            else not bank.put_all([draft], [], lambda *_: False).refused
         )
     if record := track_record(_as_stored(history, stored)):
         bank.remember(record)

@@ -18,6 +18,7 @@ from dsagent.cli.doctor import doctor
 from dsagent.cli.inspection import inspect
 from dsagent.cli.text import printable
 from dsagent.tasks.errors import InputError, Unanswered, explain
+from dsagent.variables import unset_empty_variables
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
@@ -75,6 +76,7 @@ def run(arguments: list[str]) -> int:
 
     3 means that the run waits for a person.
     """
+    unset_empty_variables()
     try:
         return app(arguments, prog_name="dsagent", standalone_mode=False) or 0
     except (KeyboardInterrupt, typer.Abort):

@@ -21,16 +21,18 @@ def promote(
     embedder: Embedder = None,
 ) -> None:
     """Add a run's script and track record, after --no-retain or to another bank."""
+    from dsagent.consent import is_own
     from dsagent.orchestration import promotion
 
     opened = bank_of(bank, no_shipped_cases, embedder)
-    done = promotion.promote(run, opened)
+    done = promotion.promote(run, opened, is_own)
     if done.case is None:
         say("The run has no script to retain: that takes a gain by the agents, in a script that quotes no cell.")
     elif done.stored:
         say(f"Retained the script as {done.case.id} in {opened.location}.")
     else:
-        say(f"{done.case.id} already holds a better script for this task.")
+        why = "has the better score" if is_own(run) else "is not replaced by a run that was not started here"
+        say(f"Kept the bank's {done.case.id}, which {why}. `dsagent cases remove` would make room for the run's.")
     if record := done.record:
         say(f"{opened.location} remembers how {len(record.solutions + record.insights)} case(s) did, as {record.id}.")
 

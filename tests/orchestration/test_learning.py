@@ -192,6 +192,9 @@ def test_an_empty_bank_and_no_retain_then_promote(develop, bank_of, table_path):
     assert (kept.author, kept.credit, kept.run) == ("ada", "model-written (scripted)", run.path.name)
     assert (kept.created, kept.code[KIND]) == (run.history.brief.started, LINEAR.lstrip())
     assert [outcome.case for outcome in record.solutions] == [kept.id]
+    bank.put(worse := kept.model_copy(update={"score": 99.0, "code": {KIND: WORSE}}))
+    assert not promote(run.path, bank, is_own=lambda run: False).stored
+    assert bank.cases() == [worse]
 
 
 def test_a_better_script_replaces_one_that_was_lucky_on_other_folds(develop, bank_of):
