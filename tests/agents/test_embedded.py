@@ -9,7 +9,9 @@ from types import SimpleNamespace
 import huggingface_hub
 import pytest
 import torch
-from transformers import LlamaConfig, LlamaForCausalLM
+from tokenizers import Tokenizer
+from tokenizers.models import WordLevel
+from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast
 
 from dsagent.agents.models import decoding, embedded, precision, quantized
 from dsagent.agents.models.base import Request
@@ -207,3 +209,20 @@ def test_a_card_that_fails_gives_way_to_the_processor(monkeypatch, network, tmp_
     monkeypatch.setattr(embedded, "load_network", load)
     EmbeddedModel("tiny", said.append)
     assert ("CUDA out of memory" in said[0], "on the cpu" in said[1]) == (True, True)
+
+
+def test_a_call_that_is_cut_short_knows_what_it_has_used(network, tmp_path, monkeypatch):
+    def progress(activity):
+        if activity == "writing, 3 tokens":
+            raise TimeoutError
+
+    words = Tokenizer(WordLevel({f"w{number}": number for number in range(12)}, unk_token="w0"))
+    PreTrainedTokenizerFast(tokenizer_object=words, chat_template="w1").save_pretrained(tmp_path)
+    network.generation_config.eos_token_id = None
+    network.save_pretrained(tmp_path)
+    monkeypatch.setenv("DSAGENT_PRECISION", "float32")
+    model, request = EmbeddedModel(str(tmp_path), print), Request(system="", user="")
+    with pytest.raises(TimeoutError):
+        model.complete(request, progress)
+    used = model.used_so_far(request)
+    assert (used.prompt_tokens, used.completion_tokens, used.cost) == (1, 3, 0)

@@ -71,7 +71,7 @@ def test_a_turn_that_runs_out_of_time_is_counted(at_endpoint, monkeypatch):
 
 class Narrow(ScriptedModel):
     def complete(self, request, progress):
-        if len(request.user) > 12_000:
+        if len(request.user) > 8000:
             raise PromptTooLong("the context is full")
         return super().complete(request, progress)
 
