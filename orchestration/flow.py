@@ -47,8 +47,13 @@ def _deploying(history: History) -> str | None:
             return "Adapter"
         case Finished():
             return None
-    has_model = history.leaders[-1].origin != "constant"
-    return "Executor" if history.waiting_replays and not has_model else "Finisher"
+    return "Executor" if history.waiting_replays and not _has_useful_model(history) else "Finisher"
+
+
+def _has_useful_model(history: History) -> bool:
+    """A script that scores worse than the constant guess is no reason to stop looking."""
+    constant, best, sign = history.leaders[0], history.leaders[-1], 1 if history.brief.task.higher_is_better else -1
+    return best.origin != "constant" and sign * (best.score or 0) >= sign * (constant.score or 0)
 
 
 def _refitting(history: History) -> str | None:

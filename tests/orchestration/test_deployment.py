@@ -73,10 +73,10 @@ def test_a_script_that_fails_only_on_the_test_rows_is_a_miss_too(deploy, few, tm
     assert "SplineTransformer" in (run.path / "solution.py").read_text()
 
 
-def test_a_poor_script_that_ran_is_still_the_adapters(deploy, few):
+def test_a_script_that_is_worse_than_the_constant_guess_gives_way_to_a_replay(deploy, few):
     result = deploy(ScriptedModel(adapt=[block(LINEAR.replace("return model.p", "return -model.p"))]), using=few).result
-    assert (result.status, result.beats_constant) == ("adapted", False)
-    assert result.validation > result.scores["constant"]
+    assert (result.status, result.beats_constant) == ("replayed", True)
+    assert result.validation < result.scores["constant"] < result.scores["agents"]
 
 
 def test_a_copy_is_not_a_change_and_a_repair_is_recorded(deploy, few):
