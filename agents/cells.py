@@ -100,16 +100,21 @@ class Quotations:
             for mark, _ in _marks(text):
                 if (quotation := self.found.get(mark)) is None or quotation.is_common:
                     continue
-                if named := [column for column in quotation.columns if _names(context, column)]:
-                    return named[0]
-                # Some cell is bound to equal `max_iter=300` or `range(30)`, which quote nothing.
-                if not isinstance(mark, Number) or (
-                    mark not in self.public and _is_long(mark) and (mark.digits >= DIGITS or not is_setting)
-                ):
-                    return quotation.columns[0]
+                for column in quotation.columns:
+                    if not isinstance(mark, Number) or _names(context, column):
+                        return column
+                    if mark not in self.public and _stands_out(mark, is_setting, _names(code, column)):
+                        return column
         # A date can be spread over several numbers, as in `datetime(1987, 3, 14)`.
         spread = (day for day, _ in dates_in(ast.unparse(ast.parse(code))) if day in self.found)
         return next((self.found[day].columns[0] for day in spread), None)
+
+
+def _stands_out(number: Number, is_setting: bool, is_column_used: bool) -> bool:
+    """Away from its column's name. Some cell is bound to equal `max_iter=300` or `range(30)`, which quote nothing."""
+    if is_setting or not _is_long(number):
+        return number.digits >= DIGITS and _is_long(number)
+    return is_column_used or number.digits >= 4 or (number.digits > 1 and number.value > 10_000)
 
 
 def _spelt(node: ast.AST, context: str = "", is_setting: bool = False) -> Iterator[tuple[str, str, bool]]:
@@ -173,7 +178,9 @@ def _numbers_among(counts: "pd.Series[int]", numbers: Sequence[Number], many: fl
     sizes = np.abs(cells.to_numpy(float))
     order = np.argsort(sizes)
     sizes, rows = sizes[order], counts.to_numpy()[order]
-    for number in numbers:
+    # A column that counts the rows or the steps holds every short number.
+    is_counter = len(sizes) > 120 and sizes[0] <= 10 and sizes[-1] <= 3 * len(sizes) and not (sizes % 1).any()
+    for number in (number for number in numbers if number.digits >= DIGITS or not is_counter):
         may_be_rounded = number.digits >= 4 or (number.digits > 1 and number.value > 1000)
         reach = max(0.999 * number.step * may_be_rounded, 1e-9 * number.value)
         start, end = np.searchsorted(sizes, [number.value - reach, number.value + reach])

@@ -95,6 +95,8 @@ def test_a_number_or_a_date_is_blanked_in_any_spelling(cell):
         ("Model(start=48213.77)", "salary"),
         ("if X.age.max() == 47:\n    pass", "age"),
         ("OLDEST_AGE = 47", "age"),
+        ("LARGEST = 1500\nX.area.clip(0, LARGEST)", "area"),
+        ("X.sample(min(len(X), 1500))", None),
         ("X.age > 30", None),
         ("Model(trees=1500, leaves=47).fit(X[['area', 'age']], y, rounds=300)", None),
         ("for _ in range(47):\n    X.age += 1", None),
@@ -108,3 +110,11 @@ def test_code_may_have_settings_but_no_number_or_date_of_a_row(code, column):
 def test_a_name_is_no_category_for_having_many_rows_in_a_large_table():
     visits = pd.DataFrame({"name": [f"Person {n // 12}" for n in range(2400)]})
     assert Cells([visits]).quoted_in(["Person 17"]).column_in("X.name == 'Person 17'") == "name"
+
+
+def test_the_rows_numbers_make_no_setting_a_secret():
+    text = "Use 300 trees with 31 leaves."
+    assert (
+        Cells([pd.DataFrame({"row": [str(n) for n in range(1, 900, 2)] + ["300"]})]).quoted_in([text]).blanked(text)
+        == text
+    )
