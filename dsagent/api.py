@@ -113,7 +113,7 @@ def run_refit(
     brief, spec = earlier.history.brief, spec or TaskSpec()
     if not consent.is_own(run):
         consent.require(run, list(consent.for_refit(earlier, data, spec)))
-    spec = spec.model_copy(update={"metric": spec.metric or consent.own_metric(brief)})
+    spec = spec.model_copy(update={"metric": spec.within(Path.cwd()).metric or consent.own_metric(brief)})
     settings = Settings(
         model="none",
         script_seconds=brief.settings.script_seconds if script_seconds is None else script_seconds,

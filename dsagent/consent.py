@@ -19,7 +19,7 @@ from dsagent.orchestration import transcript
 from dsagent.orchestration.finished_run import FinishedRun
 from dsagent.orchestration.refit import side_table
 from dsagent.tasks.errors import InputError
-from dsagent.tasks.folder import locate, split_join
+from dsagent.tasks.folder import leads_out, split_join, training_file
 from dsagent.tasks.spec import TaskSpec, read_spec
 
 Need = tuple[str, str, str]
@@ -70,7 +70,7 @@ def for_files(run: Path, spec: TaskSpec, data: Path) -> Iterator[Need]:
     samples = [(Path(spec.sample_submission), data)] if spec.sample_submission else []
     for path, place in [*((table, folder) for table in tables), *samples]:
         real = Path(os.path.realpath(path))
-        if real.exists() and not any(real.is_relative_to(inside.resolve()) for inside in (run, place)):
+        if real.exists() and leads_out(path, run) and leads_out(path, place):
             yield f"read {real}", "--allow", str(real)
 
 
@@ -95,7 +95,7 @@ def for_models(settings: Settings) -> Iterator[Need]:
 
 def for_refit(earlier: FinishedRun, data: Path, given: TaskSpec) -> Iterator[Need]:
     """A side table that the user does not name must lie beside the newer data, or unchanged beside the old."""
-    brief, intake, train = earlier.history.brief, earlier.model.intake, locate(data, given)[0]
+    brief, intake, train = earlier.history.brief, earlier.model.intake, training_file(data)
     if (metric := own_metric(brief)) and not given.metric:
         yield f"run the Python code {metric} outside the sandbox", "--metric", metric
     newer = intake.newer_side_tables([Path(name) for name in given.join])

@@ -13,6 +13,8 @@ from dsagent.job import Job
 from dsagent.orchestration.deployment import Deployment
 from dsagent.orchestration.development import Development
 from dsagent.tasks.errors import InputError, without_secrets
+from dsagent.tasks.joins import split_join
+from dsagent.tasks.spec import TaskSpec
 
 
 @dataclass(frozen=True)
@@ -56,8 +58,9 @@ def to_resume(
         guests = Guests()
         update |= {"model": NO_MODEL, "base_url": None, "human": (), "review": (), "seats": {}}
     stage, settings = Deployment if brief.adaptation else Development, brief.settings.model_copy(update=update)
+    given = _found_again(brief.given or brief.task.spec, source, wishes.allow)
     if not is_own:
-        given = consent.stated_in(source).overruled_by(brief.given or brief.task.spec)
+        given = consent.stated_in(source).overruled_by(given)
         needs = [*consent.for_files(run, given, source), *consent.for_models(settings)]
         needs = [need for need in needs if need[2] not in wishes.allow]
         if not wishes.bank and brief.bank != usual_bank:
@@ -66,5 +69,18 @@ def to_resume(
             else:
                 say(f"This run began with the default case bank at {brief.bank}, and goes on with yours, {usual_bank}.")
         consent.require(run, needs)
-        brief = brief.model_copy(update={"given": given})
+    brief = brief.model_copy(update={"given": given})
     return Job(stage, source, None, settings, run, guests, adaptation=brief.adaptation, earlier=brief, finishing=finish)
+
+
+def _found_again(given: TaskSpec, source: Path, allow: Collection[str]) -> TaskSpec:
+    """A table that has gone is looked for beside the data. A metric is replaced by one of its name that is allowed."""
+
+    def found(name: str | Path) -> str:
+        beside = (source if source.is_dir() else source.parent) / Path(name).name
+        return str(beside if beside.exists() and not Path(name).exists() else name)
+
+    tables = {key: found(name) for key in ("test", "valid", "sample_submission") if (name := getattr(given, key))}
+    joins = tuple(f"{found(file)}:{key}" for file, key in map(split_join, given.join))
+    metrics = [name for name in allow if given.has_own_metric and Path(name).name == Path(str(given.metric)).name]
+    return given.model_copy(update={**tables, "join": joins, "metric": metrics[0] if metrics else given.metric})

@@ -149,7 +149,7 @@ def _digest(parts: tuple[object, ...]) -> str:
 
 def _read(folder: Path) -> dict[str, tuple[np.ndarray[Any, Any], float]]:
     """A damaged file is passed over."""
-    stored = {}
+    stored: dict[str, tuple[np.ndarray[Any, Any], float]] = {}
     for path in folder.glob("*.npz"):
         with contextlib.suppress(OSError, ValueError, LookupError, EOFError, zipfile.BadZipFile), np.load(path) as file:
             texts, vectors, took = file["texts"].tolist(), file["vectors"], float(file["took"])

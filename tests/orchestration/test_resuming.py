@@ -64,6 +64,18 @@ def test_a_run_is_your_own_until_its_opening_message_is_changed(run_with):
     assert resume(shutil.move("run", "moved"), finish=True, show=False).result.status == "completed"
 
 
+def test_a_colleague_carries_on_with_copies_of_the_side_table_and_the_metric(run_with, monkeypatch):
+    shutil.copytree(STORED / "joined/data", "hers")
+    Path("hers/metric.py").write_text(METRIC)
+    options = {"join": "hers/shops.csv:shop", "metric": "hers/metric.py:gap", "direction": "lower", "out": "run"}
+    with pytest.raises(Paused):
+        run_with(ScriptedModel(), "hers/train.csv", human="planner", ask=Answers(), **options)
+    Path("hers").rename("his")
+    monkeypatch.setenv("DSAGENT_HOME", "his-home")
+    run = resume("run", data="his/train.csv", allow="his/metric.py:gap", finish=True, show=False)
+    assert (run.result.status, run.result.metric) == ("completed", "gap")
+
+
 def test_a_metric_from_elsewhere_runs_only_once_it_is_named(dsagent, seat_model):
     seat_model()
     run = from_elsewhere("stopped", with_metric)
@@ -82,6 +94,7 @@ def test_a_refit_from_elsewhere_needs_its_metric_and_a_changed_side_table_named(
     assert (status, flags_in(error)) == (2, ["--metric", "my metric.py:gap"])
     shops.write_text(shops.read_text() + "s9,1\n")
     assert flags_in(dsagent("refit", run, newer)[2])[2:] == ["--join", str(shops)]
+    assert flags_in(dsagent("refit", run, newer, "--join", shops)[2]) == ["--metric", "my metric.py:gap"]
     assert not Path("ran").exists()
 
 
