@@ -160,3 +160,11 @@ def test_a_result_is_not_read_through_a_link():
     (run / "result.json").symlink_to((run / "result.json").rename("result.json").absolute())
     with pytest.raises(InputError, match="is a link"):
         Run.open(run)
+
+
+def test_a_stopped_run_does_not_serve_a_script_that_the_reviewer_rejected(run_with, table_path):
+    with pytest.raises(Paused):
+        run_with(ScriptedModel(), review=["result", "iteration"], ask=Answers("reject"), out="run")
+    with pytest.raises(InputError, match=r"rejected|no final model"):
+        Run.open("run").predict(table_path)
+    assert resume("run", finish=True, show=False).result.best_from == "constant"
