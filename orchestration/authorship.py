@@ -13,7 +13,7 @@ def author_of(history: History, attempt: Attempt) -> str:
     if attempt.origin == "replay":
         case = _retrieved(history)[str(attempt.case)]
         if case.origin == "shipped":
-            return "shipped with dsagent"
+            return f"{case.credit or case.author} and shipped with dsagent"
         return case.credit or f"from a case by {case.author}"
     if not (call := _writing(history, attempt)):
         return "made from a case, with no model"

@@ -162,6 +162,11 @@ class Intake:
                 f"{table.path}, line {early[0]}: {len(early)} row(s) are not later than their series' training rows. "
                 "Remove them, or refit the model if they are new history."
             )
+        if ends.isna().all():
+            raise InputError(
+                f"No series of {table.path} was in the training data: they look like {rows.X[SERIES].iloc[0]!r} here "
+                f"and {latest[SERIES].iloc[0]!r} there. Write them alike, or refit the model with their history."
+            )
         if new := set(rows.X[SERIES][ends.isna()]):
             notes.append(f"{len(new)} series have no past, such as {min(new)!r}.")
         # A series that has closed is forecast from its own end, and any other from the end of the data.

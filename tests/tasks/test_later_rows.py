@@ -71,6 +71,8 @@ def test_a_forecast_reaches_no_further_than_it_was_scored(tmp_path):
     assert len(read(intake, day=["2024-03-05", "2024-02-04"], shop=["open", "closed"])) == 2
     with pytest.raises(InputError, match="scored for a horizon of 5"):
         intake.coming(6, [])
+    with pytest.raises(InputError, match="they look like 'other' here"):
+        read(intake, day=["2024-03-01"], shop="other")
     for day, shop in (("2024-03-06", "open"), ("2024-02-05", "closed")):
         with pytest.raises(InputError, match=r"line 2: this row is 6 steps ahead.*--horizon 6"):
             read(intake, day=[day], shop=shop)
