@@ -37,17 +37,17 @@ def cases_behind(history: History, attempt: Attempt) -> list[Case]:
     start = [leader for leader in before if not leader.iteration][-1:]
     steps = [attempt] if history.brief.adaptation else [*start, *(step for step in before if step.iteration), attempt]
     examples = [hit.case.id for hit in history.all(Retrieved)[0].cases] if history.brief.adaptation else []
-    names: list[str | None] = []
+    names: list[str] = []
     by_model = True
     for step in reversed(steps):
         call = _writing(history, step)
         by_model = by_model and call is not None and (not call.human or bool(_accepted_draft(history, call)))
         names[:0] = [
             name
-            for name in examples or [step.case]
+            for name in examples or [step.case or ""]
             if name in known and (by_model or _lines(history.example(known[name])) & _lines(attempt.code))
         ]
-    return [known[name] for name in dict.fromkeys(names) if name]
+    return [known[name] for name in dict.fromkeys(names)]
 
 
 def _retrieved(history: History) -> dict[str, Case]:

@@ -172,7 +172,7 @@ class Intake:
         # A series that has closed is forecast from its own end, and any other from the end of the data.
         is_closed = ends.notna() & ~rows.X[SERIES].isin(next_rows(self._past, forecast).X[SERIES])
         ahead = (rows.X[STEP] - ends.where(is_closed, latest[STEP].max()) - forecast.gap).to_numpy(int)
-        where = f"{table.path}, line {table.cells.index[ahead.argmax()]}"
+        where = f"{table.path}, line {table.cells.index[int(ahead.argmax())]}"
         self._check_reach(ahead.max(), forecast, f"{where}: this row is {ahead.max()} steps ahead")
         return fill_fixed(rows, self._past, forecast)
 

@@ -170,11 +170,13 @@ def read_newer(old: Join, join: str, file: Path, dialect: Dialect, used: Collect
         # This refuses a column that is mostly unreadable.
         read_features(side, columns, notes)
         cells = pd.DataFrame({c.name: side.cells[side.require(c.name, "part of the side table")] for c in columns})
-        summary = _aggregate(cells, key, columns, path.stem, list(old.cells))[0]
+        summary = _aggregate(cells, key, columns, path.stem, list(old.cells.columns))[0]
         cells = summary.astype(str).where(summary.notna(), "")
     elif key.is_unique:
         # A side column that shares its name with one of the rows' own got a prefix in training.
-        names = {name: name if side.find(name) else name.removeprefix(stem) for name in old.cells if name in used}
+        names = {
+            name: name if side.find(name) else name.removeprefix(stem) for name in old.cells.columns if name in used
+        }
         cells = pd.DataFrame(
             {to: side.cells[side.require(name, "part of the side table")] for to, name in names.items()}
         )
@@ -188,7 +190,7 @@ def read_newer(old: Join, join: str, file: Path, dialect: Dialect, used: Collect
 def _summed_up(old: Join, side: Table, stem: str) -> list[Column]:
     """The side table's columns, with the types that the names in the earlier summary show them to have had."""
     columns, decimal = [], decimal_mark(side)
-    for summed in map(str, old.cells):
+    for summed in old.cells.columns:
         name, _, way = summed.removeprefix(stem).rpartition("_")
         if way not in ("distinct", "max"):
             continue

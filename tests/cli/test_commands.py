@@ -130,9 +130,11 @@ def options_of(*commands):
 
 @pytest.mark.parametrize("page", ["develop", "deploy", "files", "predict", "people", "reading"])
 def test_the_docs_list_every_option_and_no_other(page):
+    reading = options_of("inspect") - {"--target", "--type", "--metric", "--test", "--valid", "--join"}
+    reading.remove("--sample-submission")
     options = {
-        "develop": options_of("develop") - (options_of("inspect") - {"--target", "--type"}),
-        "files": options_of("inspect") - {"--target", "--type"},
+        "develop": options_of("develop") - reading,
+        "files": reading,
         "deploy": options_of("deploy") - options_of("develop"),
         "predict": options_of("predict", "refit", "export"),
         "people": options_of("resume") | {"--review"},
