@@ -42,7 +42,7 @@ def example(name, folder):
         ]
         return (
             *halves(table.assign(y=[t.replace("|any", "") for t in tags])),
-            {"label_separator": "|"},
+            {"label_separator": "|", "trust": "a"},
             ["logistic-classifier"],
         )
     if name == "joined":
