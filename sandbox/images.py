@@ -86,10 +86,10 @@ def _skip_broken_logins(client: docker.DockerClient) -> None:
     """A build asks every credential helper in Docker's configuration, though our base image is public."""
     logins = auth.load_config()
     try:
-        logins.get_all_credentials()
+        logins.get_all_credentials()  # type: ignore[no-untyped-call]
     except (StoreError, DockerException, ValueError):
         # The SDK has no public way to do without them, and would load them again in place of an empty set.
-        client.api._auth_configs = auth.AuthConfig({"auths": {auth.INDEX_URL: {}, **logins.auths}})
+        client.api._auth_configs = auth.AuthConfig({"auths": {auth.INDEX_URL: {}, **logins.auths}})  # type: ignore[attr-defined]
 
 
 def build_context() -> dict[str, bytes]:

@@ -71,7 +71,7 @@ def _close(X: pd.DataFrame) -> Iterator[Pairs]:
     """Rows whose numbers differ by a little noise or by rounding."""
     numbers = X.select_dtypes("number")
     ranks = numbers.rank(pct=True).fillna(-1).to_numpy()
-    fine = ranks[:, (numbers.nunique() > 1 / CLOSE).to_numpy()][:, :8]
+    fine = ranks[:, numbers.nunique().to_numpy() > 1 / CLOSE][:, :8]
     if fine.shape[1] < 3 or numbers.shape[1] < X.shape[1] / 3:
         return
     radius = min(CLOSE, (BY_CHANCE / len(X)) ** (1 / fine.shape[1]) / 2)

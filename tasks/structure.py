@@ -147,12 +147,12 @@ def _why_ordered(task: Task, name: str) -> str | None:
     test = task.test.X[name].dropna() if task.test else times[:0]
     if len(test) and test.median() > times.quantile(0.95):
         return f"The test rows come later in {name!r} than the training rows."
-    position, ranks = pd.Series(range(len(rows))), times.rank()
+    position, ranks = pd.Series(range(len(rows)), dtype=float), times.rank()
     is_sorted = max((ranks.diff().dropna() * sign >= 0).mean() for sign in (1, -1)) > 0.8
     # Days or months that start again and again are a cycle, and say nothing of what comes later.
     if is_sorted and (is_date or are_years or abs(ranks.corr(position)) > 0.95):
         return f"The rows are in order of {name!r}."
-    shuffled = position.sample(frac=1, random_state=0)
+    shuffled = position.sample(frac=1, random_state=0).index
     if is_date and agreement(times[shuffled], rows.y.iloc[shuffled, 0]) > _by_chance(rows):
         return f"The target drifts with {name!r}."
     as_time = task.spec.model_copy(update={"time_column": name})
