@@ -16,7 +16,7 @@ from autogen_core import CancellationToken
 
 from dsagent.agents.models.base import Progress, Reply, Request
 from dsagent.agents.people import Person, Question
-from dsagent.tasks.errors import DsagentError, InputError
+from dsagent.runtime.errors import DsagentError, InputError
 
 T = TypeVar("T")
 Loop = asyncio.AbstractEventLoop | None

@@ -9,7 +9,7 @@ from typing import Any
 
 from dsagent.agents.messages import Call
 from dsagent.agents.models.base import Request
-from dsagent.tasks.journal import drop_torn_line, read_records
+from dsagent.runtime.journal import drop_torn_line, read_records
 
 REPLY_BYTES = 2**18
 """Room for a reply of some 60,000 tokens."""

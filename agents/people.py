@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from dsagent.agents.messages import Call, Point
-from dsagent.tasks.errors import Unanswered
+from dsagent.runtime.errors import Unanswered
 
 
 @dataclass(frozen=True)

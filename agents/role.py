@@ -7,13 +7,14 @@ import time
 from itertools import takewhile
 from typing import Protocol, cast
 
-from dsagent.agents import prompts, replies
+from dsagent.agents import prompts
 from dsagent.agents.history import History
 from dsagent.agents.ledger import Ledger
 from dsagent.agents.messages import HUMAN, NO_MODEL, AnyMessage, Call, Point, SeatSettings, Waiting
 from dsagent.agents.models.base import Metered, Model, OverBudget, Progress, PromptTooLong, Reply, Request
 from dsagent.agents.people import Paused, Person, Question
-from dsagent.tasks.errors import InputError
+from dsagent.agents.scripts import replies
+from dsagent.runtime.errors import InputError
 
 SQUEEZES = 4
 """How many lengths a prompt comes in. All of them hold the whole of the script that is to be changed."""

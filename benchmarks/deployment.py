@@ -22,20 +22,20 @@ from unittest import mock
 from peers import error
 
 from dsagent import api
-from dsagent.agents import syntax
+from dsagent.agents.cases.selection import order_replays
 from dsagent.agents.messages import Adaptation, Settings
 from dsagent.agents.models.choice import prepare_model
-from dsagent.agents.selection import order_replays
+from dsagent.agents.scripts import syntax
 from dsagent.casebank.case import Case
 from dsagent.casebank.catalogue import shipped_cases
 from dsagent.environment import open_bank
-from dsagent.orchestration.observer import Observer
-from dsagent.orchestration.result import Result
+from dsagent.orchestration.runs.observer import Observer
+from dsagent.orchestration.runs.result import Result
 from dsagent.sandbox.choice import open_sandbox
-from dsagent.tasks.loading import load_task
-from dsagent.tasks.profile import summarise
+from dsagent.tasks.load.loading import load_task
+from dsagent.tasks.profile.summarising import summarise
+from dsagent.tasks.scoring.splits import make_split
 from dsagent.tasks.spec import TaskSpec
-from dsagent.tasks.splits import make_split
 from dsagent.tasks.summary import TaskSummary
 
 CLOSE = 1.05

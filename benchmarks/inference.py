@@ -6,7 +6,7 @@ python benchmarks/inference.py TASK...
 import sys
 from pathlib import Path
 
-from dsagent.tasks.loading import load_task
+from dsagent.tasks.load.loading import load_task
 from dsagent.tasks.spec import TaskSpec, read_spec
 
 

@@ -14,12 +14,12 @@ from pathlib import Path
 
 from peers import error
 
-from dsagent.agents.selection import order_replays
+from dsagent.agents.cases.selection import order_replays
 from dsagent.environment import open_bank
-from dsagent.orchestration.result import Result
-from dsagent.tasks.loading import load_task
-from dsagent.tasks.profile import summarise
-from dsagent.tasks.splits import make_split
+from dsagent.orchestration.runs.result import Result
+from dsagent.tasks.load.loading import load_task
+from dsagent.tasks.profile.summarising import summarise
+from dsagent.tasks.scoring.splits import make_split
 
 ORDERS = 10
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from dsagent.orchestration.result import Result
+from dsagent.orchestration.runs.result import Result
 from dsagent.tasks.summary import KINDS
 
 FLOOR = 0.01

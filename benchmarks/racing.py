@@ -16,9 +16,9 @@ import pandas as pd
 from development import measure
 from peers import error
 
-from dsagent.orchestration.result import Result
-from dsagent.tasks.loading import load_task
-from dsagent.tasks.scoring import Scorer
+from dsagent.orchestration.runs.result import Result
+from dsagent.tasks.load.loading import load_task
+from dsagent.tasks.scoring.scorer import Scorer
 from dsagent.tasks.spec import TaskSpec
 
 RACES = {"flaml": (30, 30), "autogluon": (60, 120)}

@@ -16,9 +16,9 @@ from dsagent.agents.messages import Retrieved
 from dsagent.casebank.case import Case
 from dsagent.casebank.catalogue import shipped_cases
 from dsagent.environment import open_bank
-from dsagent.orchestration.result import Result
-from dsagent.orchestration.transcript import read_run
-from dsagent.tasks.loading import load_task
+from dsagent.orchestration.runs.result import Result
+from dsagent.orchestration.runs.transcript import read_run
+from dsagent.tasks.load.loading import load_task
 from dsagent.tasks.spec import TaskSpec
 
 

@@ -12,7 +12,7 @@ from dsagent.casebank.catalogue import shipped_cases
 from dsagent.casebank.embedding import Embedder
 from dsagent.casebank.stores import FolderStore, IndexDamaged, Shelf, Store
 from dsagent.casebank.track import TrackRecord
-from dsagent.tasks.errors import InputError, suggest
+from dsagent.runtime.errors import InputError, suggest
 
 if TYPE_CHECKING:
     from dsagent.casebank.index import Index

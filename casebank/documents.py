@@ -13,8 +13,8 @@ from bs4 import BeautifulSoup, Tag
 from markdown_it import MarkdownIt
 from markdownify import MarkdownConverter
 
-from dsagent.tasks.errors import InputError
-from dsagent.tasks.files import read_text
+from dsagent.runtime.errors import InputError
+from dsagent.runtime.formats.files import read_text
 
 MARKDOWN, HTML, TEXT = (".md", ".markdown"), (".html", ".htm"), (".txt", ".text", ".rst")
 SCRIPTS = (".py", ".r", ".jl", ".ipynb")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from dsagent.casebank.hub import fetch_model
-from dsagent.tasks.errors import InputError, one_line
+from dsagent.runtime.errors import InputError, one_line
 
 DEFAULT_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 SAMPLE_BYTES = 16_000_000

@@ -10,8 +10,8 @@ from dsagent.casebank.case import Case
 from dsagent.casebank.documents import read_plain
 from dsagent.casebank.parsing import is_safe_id, parse_case, parse_track
 from dsagent.casebank.track import TrackRecord
-from dsagent.tasks.errors import InputError, one_line, suggest
-from dsagent.tasks.files import write_atomically
+from dsagent.runtime.errors import InputError, one_line, suggest
+from dsagent.runtime.formats.files import write_atomically
 from dsagent.tasks.summary import KINDS, TRAITS
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from dsagent.tasks.errors import InputError, one_line
+from dsagent.runtime.errors import InputError, one_line
 
 # Many repositories hold the same weights in several formats.
 _FILES: dict[str, Any] = {

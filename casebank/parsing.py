@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from dsagent.casebank.case import CASE_FORMAT, Case
 from dsagent.casebank.track import TRACK_FORMAT, TrackRecord
-from dsagent.tasks.errors import InputError
+from dsagent.runtime.errors import InputError
 
 R = TypeVar("R", Case, TrackRecord)
 

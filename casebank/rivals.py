@@ -1,7 +1,7 @@
 """Which of two cases with one id is the better."""
 
 from dsagent.casebank.case import Case
-from dsagent.tasks.metrics import METRICS
+from dsagent.tasks.scoring.metrics import METRICS
 
 
 def lead(case: Case, over: Case) -> float | None:

@@ -12,7 +12,7 @@ from dsagent.casebank.index import Index
 from dsagent.casebank.parsing import parse_case, parse_track
 from dsagent.casebank.stores import Store
 from dsagent.casebank.track import TrackRecord
-from dsagent.tasks.errors import InputError
+from dsagent.runtime.errors import InputError
 
 
 class ServerShelf:

@@ -18,8 +18,8 @@ from filelock import FileLock, Timeout
 from dsagent.casebank.case import Case
 from dsagent.casebank.parsing import R, is_safe_id, parse_case, parse_track
 from dsagent.casebank.track import TrackRecord
-from dsagent.tasks.errors import DsagentError, InputError, one_line, without_secrets
-from dsagent.tasks.files import write_atomically
+from dsagent.runtime.errors import DsagentError, InputError, one_line, without_secrets
+from dsagent.runtime.formats.files import write_atomically
 
 if TYPE_CHECKING:
     from qdrant_client import QdrantClient

@@ -7,9 +7,9 @@ if TYPE_CHECKING:
     from dsagent.agents.people import Paused, Question
     from dsagent.options import Seat
     from dsagent.run import Run
+    from dsagent.runtime.errors import DsagentError, InputError
     from dsagent.scripting import deploy, deploy_async, develop, develop_async, resume
     from dsagent.streaming import LiveRun
-    from dsagent.tasks.errors import DsagentError, InputError
 
 __version__ = "0.1.0"
 __all__ = [

@@ -7,37 +7,37 @@ from functools import partial
 from pathlib import Path
 
 from dsagent import consent
-from dsagent.agents.cast import Cast
+from dsagent.agents.cases.privacy import quoting_cases
 from dsagent.agents.messages import NO_MODEL, Adaptation, Finished, Settings
 from dsagent.agents.models.choice import prepare_model
 from dsagent.agents.people import Person, Question
-from dsagent.agents.privacy import quoting_cases
 from dsagent.casebank.embedding import SentenceEmbedder
 from dsagent.casting import Guests, has_own_sitters, prepare_cast
 from dsagent.checks import EMBEDDED_SECONDS as EMBEDDED_SECONDS
 from dsagent.checks import FEWEST_SECONDS as FEWEST_SECONDS
 from dsagent.checks import as_run, check
 from dsagent.environment import home, open_bank
-from dsagent.job import SETUP_SECONDS as SETUP_SECONDS
-from dsagent.job import Job
-from dsagent.orchestration import prediction
-from dsagent.orchestration.budget import Clock
+from dsagent.orchestration.cast import Cast
+from dsagent.orchestration.delivery import prediction
+from dsagent.orchestration.delivery.export import export as export_run
 from dsagent.orchestration.deployment import Deployment
 from dsagent.orchestration.development import Development
-from dsagent.orchestration.embeddings import keep_vectors
-from dsagent.orchestration.exporting.folder import export as export_run
-from dsagent.orchestration.finished_run import open_run
-from dsagent.orchestration.observer import Observer
-from dsagent.orchestration.portable.serving import Order, Report
+from dsagent.orchestration.evaluation.vectors import keep_vectors
 from dsagent.orchestration.refit import Refit, load_newer, refitting
-from dsagent.orchestration.run_folder import RunFolder, choose_folder
-from dsagent.orchestration.transcript import read_run
-from dsagent.report.page import write_report
+from dsagent.orchestration.runs.budget import Clock
+from dsagent.orchestration.runs.finished_run import open_run
+from dsagent.orchestration.runs.observer import Observer
+from dsagent.orchestration.runs.run_folder import RunFolder, choose_folder
+from dsagent.orchestration.runs.transcript import read_run
+from dsagent.request import SETUP_SECONDS as SETUP_SECONDS
+from dsagent.request import Job
 from dsagent.resuming import Wishes, to_resume
 from dsagent.run import Run as Run
+from dsagent.runtime.errors import InputError
+from dsagent.runtime.serving import Order, Report
 from dsagent.sandbox.choice import open_sandbox
-from dsagent.tasks.errors import InputError
 from dsagent.tasks.spec import TaskSpec
+from dsagent.views.page import write_report
 
 
 def run_development(

@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, cast, get_args
 
-from dsagent.agents.cast import Cast, Sitter
 from dsagent.agents.guests import AgentModel, Loop, as_person, is_proxy
 from dsagent.agents.ledger import Ledger
 from dsagent.agents.messages import Brief, Point, SeatSettings, Settings, Stage
 from dsagent.agents.models.address import is_same_endpoint, run_endpoint
 from dsagent.agents.models.base import Model, Terms, is_remote
-from dsagent.orchestration.observer import Observer
-from dsagent.tasks.errors import InputError, suggest
+from dsagent.orchestration.cast import Cast, Sitter
+from dsagent.orchestration.runs.observer import Observer
+from dsagent.runtime.errors import InputError, suggest
 
 ROLES: dict[Stage, tuple[str, ...]] = {
     "development": ("ranker", "planner", "programmer", "debugger", "logger"),

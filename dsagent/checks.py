@@ -6,8 +6,8 @@ from pathlib import Path
 from dsagent.agents.messages import Settings
 from dsagent.agents.models.address import run_endpoint
 from dsagent.agents.settings import PROTOCOLS, VARIANTS
-from dsagent.orchestration.observer import Observer
-from dsagent.tasks.errors import InputError, suggest, without_secrets
+from dsagent.orchestration.runs.observer import Observer
+from dsagent.runtime.errors import InputError, suggest, without_secrets
 
 FEWEST_SECONDS, EMBEDDED_SECONDS = 15, 120
 

@@ -15,11 +15,11 @@ from dsagent.agents.messages import Brief, SeatSettings, Settings
 from dsagent.agents.models.address import is_same_endpoint, run_endpoint, variable
 from dsagent.agents.models.base import is_remote
 from dsagent.environment import home
-from dsagent.orchestration import transcript
-from dsagent.orchestration.finished_run import FinishedRun
 from dsagent.orchestration.refit import side_table
-from dsagent.tasks.errors import InputError
-from dsagent.tasks.folder import leads_out, split_join, training_file
+from dsagent.orchestration.runs import transcript
+from dsagent.orchestration.runs.finished_run import FinishedRun
+from dsagent.runtime.errors import InputError
+from dsagent.tasks.load.folder import leads_out, split_join, training_file
 from dsagent.tasks.spec import TaskSpec, read_spec
 
 Need = tuple[str, str, str]

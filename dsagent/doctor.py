@@ -6,15 +6,15 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from dsagent.agents import replies, syntax
 from dsagent.agents.models.base import Request
 from dsagent.agents.models.choice import prepare_model
 from dsagent.agents.prompts import render
+from dsagent.agents.scripts import replies, syntax
 from dsagent.casebank.bank import CaseBank
-from dsagent.orchestration.products import unpack
+from dsagent.orchestration.evaluation.products import unpack
+from dsagent.runtime.errors import DsagentError, one_line
 from dsagent.sandbox.choice import open_sandbox
 from dsagent.sandbox.inside.names import FEATURES, LIBRARIES, MODEL, SCRIPT, TARGETS, TASK
-from dsagent.tasks.errors import DsagentError, one_line
 
 Say = Callable[[str], None]
 

@@ -11,7 +11,7 @@ import platformdirs
 from dsagent.casebank.bank import CaseBank
 from dsagent.casebank.embedding import SentenceEmbedder, identify
 from dsagent.casebank.stores import FolderStore, ServerStore, Store
-from dsagent.tasks.errors import InputError, without_secrets
+from dsagent.runtime.errors import InputError, without_secrets
 from dsagent.variables import unset_empty_variables
 
 

@@ -8,10 +8,10 @@ from pathlib import Path
 import pandas as pd
 
 from dsagent import api
-from dsagent.orchestration.observer import Observer
-from dsagent.orchestration.portable.saved import load_model
-from dsagent.orchestration.portable.serving import Order
-from dsagent.tasks.errors import InputError
+from dsagent.orchestration.runs.observer import Observer
+from dsagent.runtime.errors import InputError
+from dsagent.runtime.saved import load_model
+from dsagent.runtime.serving import Order
 
 
 def write_frame(table: pd.DataFrame, path: Path) -> Path:

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from autogen_agentchat.base import ChatAgent
 
     from dsagent.agents.people import Person
-    from dsagent.orchestration.observer import Observer
+    from dsagent.orchestration.runs.observer import Observer
 
 File = str | PathLike[str]
 Names = str | Sequence[str]

@@ -9,11 +9,11 @@ from dsagent.agents.history import History
 from dsagent.agents.messages import HUMAN, NO_MODEL
 from dsagent.agents.models.address import run_endpoint
 from dsagent.casting import Guests, check_same
-from dsagent.job import Job
 from dsagent.orchestration.deployment import Deployment
 from dsagent.orchestration.development import Development
-from dsagent.tasks.errors import InputError, without_secrets
-from dsagent.tasks.joins import split_join
+from dsagent.request import Job
+from dsagent.runtime.errors import InputError, without_secrets
+from dsagent.runtime.schema.joins import split_join
 from dsagent.tasks.spec import TaskSpec
 
 

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 
 from dsagent.agents.history import History
 from dsagent.agents.messages import AnyMessage, Finished
-from dsagent.orchestration.result import RESULT_FORMAT, Result, Status, summarise_run
-from dsagent.orchestration.transcript import LOCK, is_live, read_run, refuse_links
-from dsagent.tasks.errors import InputError
+from dsagent.orchestration.runs.result import RESULT_FORMAT, Result, Status, summarise_run
+from dsagent.orchestration.runs.transcript import LOCK, is_live, read_run, refuse_links
+from dsagent.runtime.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -64,7 +64,7 @@ class Run:
     ) -> "pd.DataFrame":
         """The columns of predictions.csv, from the sandbox. A DataFrame's index is kept. Notes come as warnings."""
         from dsagent import frames
-        from dsagent.orchestration.portable.serving import Order
+        from dsagent.runtime.serving import Order
 
         joins = [Path(file) for file in ([join] if isinstance(join, Path | str) else join)]
         with tempfile.TemporaryDirectory() as folder:
@@ -83,7 +83,7 @@ def in_frame(folder: Path, history: History, result: Result) -> str:
     """The report, for a notebook. The frame keeps the two's styles apart."""
     from html import escape
 
-    from dsagent.report.page import render
+    from dsagent.views.page import render
 
     page = escape(render(folder, history, result, reloading=False))
     return f'<iframe sandbox title="dsagent run" srcdoc="{page}" style="width:100%;height:44rem;border:0"></iframe>'

@@ -14,13 +14,13 @@ from pydantic import ValidationError
 
 from dsagent.agents.messages import Adaptation, Settings
 from dsagent.agents.models.address import variable
-from dsagent.cli.live import LiveView
 from dsagent.options import DeployOptions, DevelopOptions, File, Names, Seat, Talk
-from dsagent.orchestration.observer import Observer
+from dsagent.orchestration.runs.observer import Observer
 from dsagent.run import Run
+from dsagent.runtime.errors import InputError, suggest
 from dsagent.streaming import LiveRun
-from dsagent.tasks.errors import InputError, suggest
 from dsagent.tasks.spec import TaskSpec, parse_spec
+from dsagent.views.live import LiveView
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -190,7 +190,7 @@ def _view(show: "bool | Observer") -> Iterator[Observer]:
     if isinstance(show, Observer):
         yield show
     elif show and _is_notebook():
-        from dsagent.notebook import NotebookView
+        from dsagent.views.notebook import NotebookView
 
         with NotebookView() as notebook:
             yield notebook

@@ -8,7 +8,7 @@ from typing import Any
 from dsagent.agents.history import History
 from dsagent.agents.messages import AnyMessage
 from dsagent.agents.people import Person
-from dsagent.orchestration.observer import Cancelled, Observer
+from dsagent.orchestration.runs.observer import Cancelled, Observer
 from dsagent.run import Run
 from dsagent.tasks.summary import TaskSummary
 

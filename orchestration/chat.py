@@ -13,18 +13,18 @@ from autogen_agentchat.teams import SelectorGroupChat
 from autogen_core import CancellationToken
 from autogen_core.models import ChatCompletionClient
 
-from dsagent.agents.background import in_background
 from dsagent.agents.history import History
 from dsagent.agents.messages import AnyMessage, Call, Finished, OutOfTime, Waiting
+from dsagent.agents.models.background import in_background
 from dsagent.agents.models.base import OverBudget
 from dsagent.agents.people import Paused
-from dsagent.agents.reviewer import Panel
 from dsagent.agents.role import ModelRole, Role
-from dsagent.agents.seat import Seat, unwrap, wrap
-from dsagent.orchestration import budget, transcript
+from dsagent.agents.roles.reviewer import Panel
 from dsagent.orchestration.flow import next_speaker
-from dsagent.orchestration.observer import Observer
-from dsagent.orchestration.run_folder import RunFolder
+from dsagent.orchestration.participant import Seat, unwrap, wrap
+from dsagent.orchestration.runs import budget, transcript
+from dsagent.orchestration.runs.observer import Observer
+from dsagent.orchestration.runs.run_folder import RunFolder
 
 
 class _Stopped(Exception):

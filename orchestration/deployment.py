@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from functools import partial
 
-from dsagent.agents.adapter import Adapter
 from dsagent.agents.history import History
 from dsagent.agents.models.base import Progress
-from dsagent.agents.nearest import NearestRetriever
 from dsagent.agents.role import Role
-from dsagent.orchestration.budget import Clock, embedding_allowance, spare
-from dsagent.orchestration.embeddings import embedding_code
-from dsagent.orchestration.products import ScriptFailed
+from dsagent.agents.roles.adapter import Adapter
+from dsagent.agents.roles.nearest import NearestRetriever
+from dsagent.orchestration.evaluation.products import ScriptFailed
+from dsagent.orchestration.evaluation.vectors import embedding_code
+from dsagent.orchestration.runs.budget import Clock, embedding_allowance, spare
 from dsagent.orchestration.stage import Stage
 
 USUAL_FOLDS = 5

@@ -3,28 +3,28 @@
 import shlex
 from dataclasses import dataclass
 
-from dsagent.agents.cells import Cells
-from dsagent.agents.debugger import Debugger
-from dsagent.agents.logger import Logger
+from dsagent.agents.cases.cells import Cells
+from dsagent.agents.cases.tracking import track_record
 from dsagent.agents.messages import Brief
 from dsagent.agents.people import Paused
-from dsagent.agents.planner import Planner
-from dsagent.agents.programmer import Programmer
-from dsagent.agents.ranker import Ranker
-from dsagent.agents.researcher import Researcher
-from dsagent.agents.retainer import Retainer
-from dsagent.agents.retriever import Retriever
 from dsagent.agents.role import Role
-from dsagent.agents.tracking import track_record
+from dsagent.agents.roles.debugger import Debugger
+from dsagent.agents.roles.logger import Logger
+from dsagent.agents.roles.planner import Planner
+from dsagent.agents.roles.programmer import Programmer
+from dsagent.agents.roles.ranker import Ranker
+from dsagent.agents.roles.researcher import Researcher
+from dsagent.agents.roles.retainer import Retainer
+from dsagent.agents.roles.retriever import Retriever
 from dsagent.casebank.warming import Warming
-from dsagent.orchestration import budget
-from dsagent.orchestration.blender import Blender
-from dsagent.orchestration.budget import Clock
-from dsagent.orchestration.observer import Cancelled, Observer
-from dsagent.orchestration.result import Result
+from dsagent.orchestration.finish.blender import Blender
+from dsagent.orchestration.runs import budget
+from dsagent.orchestration.runs.budget import Clock
+from dsagent.orchestration.runs.observer import Cancelled, Observer
+from dsagent.orchestration.runs.result import Result
 from dsagent.orchestration.stage import Stage
-from dsagent.tasks.errors import DsagentError
-from dsagent.tasks.scoring import Scorer
+from dsagent.runtime.errors import DsagentError
+from dsagent.tasks.scoring.scorer import Scorer
 
 
 @dataclass(frozen=True)

@@ -18,9 +18,9 @@ from dsagent.agents.messages import (
     Script,
     Step,
 )
-from dsagent.agents.researcher import is_between_iterations
-from dsagent.agents.reviewer import is_sent_back, waiting_reviewers
-from dsagent.orchestration import budget
+from dsagent.agents.roles.researcher import is_between_iterations
+from dsagent.agents.roles.reviewer import is_sent_back, waiting_reviewers
+from dsagent.orchestration.runs import budget
 
 RUNS_AN_ITERATION = 5
 

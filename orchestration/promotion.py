@@ -4,15 +4,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from dsagent.agents import retainer
+from dsagent.agents.cases.tracking import track_record
 from dsagent.agents.history import History
 from dsagent.agents.messages import Retained
-from dsagent.agents.tracking import track_record
+from dsagent.agents.roles import retainer
 from dsagent.casebank.bank import CaseBank
 from dsagent.casebank.case import Case
 from dsagent.casebank.track import TrackRecord
-from dsagent.orchestration.transcript import read_run
-from dsagent.tasks.errors import InputError
+from dsagent.orchestration.runs.transcript import read_run
+from dsagent.runtime.errors import InputError
 
 
 @dataclass(frozen=True)

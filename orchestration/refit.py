@@ -11,22 +11,22 @@ from dsagent.agents.messages import Attempt, Blend, Refitting, Retrieved
 from dsagent.agents.models.base import Progress
 from dsagent.agents.role import Role
 from dsagent.casebank.case import Case, Hit
-from dsagent.orchestration.authorship import author_of
-from dsagent.orchestration.budget import Clock
-from dsagent.orchestration.finished_run import FinishedRun
-from dsagent.orchestration.harness import Harness
-from dsagent.orchestration.run_folder import RunFolder
+from dsagent.orchestration.evaluation.harness import Harness
+from dsagent.orchestration.runs.authorship import author_of
+from dsagent.orchestration.runs.budget import Clock
+from dsagent.orchestration.runs.finished_run import FinishedRun
+from dsagent.orchestration.runs.run_folder import RunFolder
+from dsagent.orchestration.runs.stored_split import CHOSE
 from dsagent.orchestration.stage import Stage
-from dsagent.orchestration.stored_split import CHOSE
-from dsagent.tasks.errors import DsagentError, InputError, one_line
-from dsagent.tasks.folder import leads_out, training_file
-from dsagent.tasks.joins import split_join
-from dsagent.tasks.loading import read_task
-from dsagent.tasks.predictions import average
-from dsagent.tasks.scoring import Scorer
+from dsagent.runtime.errors import DsagentError, InputError, one_line
+from dsagent.runtime.predictions import average
+from dsagent.runtime.schema.joins import split_join
+from dsagent.tasks.load.folder import leads_out, training_file
+from dsagent.tasks.load.loading import read_task
+from dsagent.tasks.load.structure import with_structure
+from dsagent.tasks.scoring.scorer import Scorer
+from dsagent.tasks.scoring.splits import fingerprints
 from dsagent.tasks.spec import TaskSpec
-from dsagent.tasks.splits import fingerprints
-from dsagent.tasks.structure import with_structure
 from dsagent.tasks.task import Task
 
 

@@ -4,28 +4,28 @@ import contextlib
 import math
 from dataclasses import dataclass, field
 
-from dsagent.agents.cast import Cast
 from dsagent.agents.history import History
 from dsagent.agents.messages import Blend, Brief, OutOfTime, Settings
 from dsagent.agents.models.base import Model
 from dsagent.agents.people import Paused
 from dsagent.agents.role import Role
 from dsagent.casebank.bank import CaseBank
-from dsagent.orchestration.budget import Clock
+from dsagent.orchestration.cast import Cast
 from dsagent.orchestration.chat import Conversation
-from dsagent.orchestration.describing import Interim, Workshop
-from dsagent.orchestration.executor import Executor
-from dsagent.orchestration.finisher import Finisher
-from dsagent.orchestration.harness import Harness
-from dsagent.orchestration.observer import Cancelled, Observer
-from dsagent.orchestration.result import Result, Status
-from dsagent.orchestration.run_folder import RunFolder
-from dsagent.orchestration.stored_split import save_split
+from dsagent.orchestration.evaluation.executor import Executor
+from dsagent.orchestration.evaluation.harness import Harness
+from dsagent.orchestration.finish.describing import Interim, Workshop
+from dsagent.orchestration.finish.finisher import Finisher
+from dsagent.orchestration.runs.budget import Clock
+from dsagent.orchestration.runs.observer import Cancelled, Observer
+from dsagent.orchestration.runs.result import Result, Status
+from dsagent.orchestration.runs.run_folder import RunFolder
+from dsagent.orchestration.runs.stored_split import save_split
+from dsagent.runtime.errors import one_line
 from dsagent.sandbox.base import Sandbox
-from dsagent.tasks.errors import one_line
-from dsagent.tasks.pace import SCRIPTS
-from dsagent.tasks.scoring import Scorer
-from dsagent.tasks.splits import Split
+from dsagent.tasks.scoring.pace import SCRIPTS
+from dsagent.tasks.scoring.scorer import Scorer
+from dsagent.tasks.scoring.splits import Split
 from dsagent.tasks.task import Task
 
 

@@ -10,9 +10,9 @@ from typing import Any, Literal, Protocol, Self
 
 import psutil
 
+from dsagent.runtime.errors import DsagentError, one_line
 from dsagent.sandbox.inside import wire
 from dsagent.sandbox.inside.names import ON_DEMAND, PRODUCTS
-from dsagent.tasks.errors import DsagentError, one_line
 
 Action = Literal["fit", "predict", "embed"]
 Status = Literal["ok", "error", "crashed", "timeout", "memory", "processes", "disk"]

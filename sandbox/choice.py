@@ -3,10 +3,10 @@
 import sys
 from collections.abc import Callable
 
+from dsagent.runtime.errors import InputError
 from dsagent.sandbox.base import Limits, Sandbox, SandboxUnavailable
 from dsagent.sandbox.container import DockerSandbox
 from dsagent.sandbox.local import LocalSandbox, Unconfined
-from dsagent.tasks.errors import InputError
 
 CANDIDATES = {
     "auto": ("docker", "local"),

@@ -11,9 +11,9 @@ from docker.errors import DockerException
 from docker.types import LogConfig, Mount
 from docker.utils.socket import STDOUT, SocketError, frames_iter
 
+from dsagent.runtime.errors import one_line
 from dsagent.sandbox import engine, images, installation, volume
 from dsagent.sandbox.base import Connection, Limits, Sandbox, SandboxUnavailable
-from dsagent.tasks.errors import one_line
 
 LABEL = "dsagent.sandbox"
 WORK = "/dsagent-work"

@@ -15,10 +15,10 @@ from docker import auth
 from docker.credentials.errors import StoreError
 from docker.errors import DockerException, ImageNotFound
 
+from dsagent.runtime.errors import one_line
 from dsagent.sandbox import installation
 from dsagent.sandbox.base import RUNNER_FOLDER, SandboxUnavailable
 from dsagent.sandbox.inside.names import LIBRARIES, RUNNER_NEEDS
-from dsagent.tasks.errors import one_line
 
 REPOSITORY = "dsagent-sandbox"
 

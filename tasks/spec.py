@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, NonNegativeInt, PositiveInt, ValidationError, field_validator
 
-from dsagent.tasks.errors import InputError, one_line, suggest
+from dsagent.runtime.errors import InputError, one_line, suggest
 
 Modality = Literal["tabular", "text", "time_series"]
 Problem = Literal["classification", "regression"]
@@ -144,7 +144,7 @@ def read_spec(path: Path) -> TaskSpec:
     # These are imported here so that reading a run does without them.
     import yaml
 
-    from dsagent.tasks.files import read_text
+    from dsagent.runtime.formats.files import read_text
 
     # Web pages bring no-break spaces, and editors bring tabs.
     text = read_text(path)[0].replace(":\u00a0", ": ")

@@ -5,16 +5,16 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from dsagent.tasks.joins import Join
-from dsagent.tasks.metrics import Metric
-from dsagent.tasks.rows import Positions as Positions
-from dsagent.tasks.rows import Rows as Rows
-from dsagent.tasks.schema import Column
+from dsagent.runtime.schema.column import Column
+from dsagent.runtime.schema.joins import Join
+from dsagent.runtime.schema.rows import Positions as Positions
+from dsagent.runtime.schema.rows import Rows as Rows
+from dsagent.runtime.schema.timeline import Forecast
+from dsagent.runtime.schema.widening import Layout
+from dsagent.runtime.submission import Submission
+from dsagent.tasks.scoring.metrics import Metric
 from dsagent.tasks.spec import TaskSpec
-from dsagent.tasks.submission import Submission
 from dsagent.tasks.summary import Leak
-from dsagent.tasks.timeline import Forecast
-from dsagent.tasks.widening import Layout
 
 
 @dataclass(frozen=True)

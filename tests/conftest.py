@@ -12,8 +12,8 @@ from dsagent.agents.messages import Adaptation, Settings
 from dsagent.casebank.bank import CaseBank
 from dsagent.casebank.stores import FolderStore
 from dsagent.cli import app
-from dsagent.orchestration.observer import Observer
-from dsagent.orchestration.run_folder import RunFolder
+from dsagent.orchestration.runs.observer import Observer
+from dsagent.orchestration.runs.run_folder import RunFolder
 from dsagent.sandbox.base import Limits, SandboxUnavailable
 from dsagent.sandbox.container import DockerSandbox
 from dsagent.sandbox.local import LocalSandbox

@@ -18,7 +18,7 @@ from dsagent.casebank.bank import CaseBank
 from dsagent.casebank.catalogue import shipped_cases
 from dsagent.casebank.stores import FolderStore
 from dsagent.casebank.track import Outcome, Profile, TrackRecord, script_digest
-from dsagent.tasks.loading import load_task
+from dsagent.tasks.load.loading import load_task
 from dsagent.tasks.spec import TaskSpec
 
 STEPS = {

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass, field
 from urllib.parse import SplitResult, parse_qsl, quote, urlsplit
 
-from dsagent.tasks.errors import InputError, without_secrets
+from dsagent.runtime.errors import InputError, without_secrets
 
 OPENAI_URL = "https://api.openai.com/v1"
 _KEY, _AZURE_KEY = "OPENAI_API_KEY", "AZURE_OPENAI_API_KEY"

@@ -7,7 +7,7 @@ from typing import Protocol, runtime_checkable
 
 from pydantic import BaseModel
 
-from dsagent.tasks.errors import DsagentError
+from dsagent.runtime.errors import DsagentError
 
 Progress = Callable[[str], None]
 """Hears what a long step is doing. It may raise to abandon the step."""

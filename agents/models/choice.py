@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from dsagent.agents.models.base import Model, Terms, is_remote
-from dsagent.tasks.errors import InputError
+from dsagent.runtime.errors import InputError
 
 DEFAULT_EMBEDDED = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 

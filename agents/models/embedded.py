@@ -10,7 +10,7 @@ from dsagent.agents.models.base import Progress, PromptTooLong, Reply, Request
 from dsagent.agents.models.decoding import Decoder
 from dsagent.agents.models.precision import choose_precision, load_network
 from dsagent.casebank.hub import fetch_model
-from dsagent.tasks.errors import InputError, one_line
+from dsagent.runtime.errors import InputError, one_line
 
 SMALL_PARAMETERS = 5e9
 

@@ -11,13 +11,13 @@ from typing import Any
 
 import openai
 
-from dsagent.agents.background import in_background
 from dsagent.agents.models.address import Address, find_address, variable
+from dsagent.agents.models.background import in_background
 from dsagent.agents.models.base import OverBudget, Progress, PromptTooLong, Reply, Request, Terms
 from dsagent.agents.models.completions import Completion, CutShort, read_response
 from dsagent.agents.models.prices import Tariff
 from dsagent.agents.models.refusals import Refusal
-from dsagent.tasks.errors import DsagentError, InputError, one_line, without_secrets
+from dsagent.runtime.errors import DsagentError, InputError, one_line, without_secrets
 
 CHARACTERS_A_TOKEN = 4
 REPLY_SECONDS = 300

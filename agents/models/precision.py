@@ -14,7 +14,7 @@ from transformers import AutoModelForCausalLM
 
 from dsagent.agents.models.address import variable
 from dsagent.agents.models.quantized import Int8Linear, place_for
-from dsagent.tasks.errors import InputError
+from dsagent.runtime.errors import InputError
 
 _MADV_PAGEOUT = 21
 

@@ -16,7 +16,7 @@ import platformdirs
 import safetensors.torch
 import torch
 
-from dsagent.tasks.files import replacing
+from dsagent.runtime.formats.files import replacing
 
 _ROWS_AT_ONCE = 32
 _METHOD = 1

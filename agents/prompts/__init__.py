@@ -5,8 +5,8 @@ import json
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from dsagent.agents.messages import Attempt
+from dsagent.runtime.quoting import fence
 from dsagent.sandbox import weights
-from dsagent.tasks.quoting import fence
 from dsagent.tasks.summary import KINDS
 
 

@@ -24,9 +24,9 @@ from dsagent.casebank.exchange import to_lines
 from dsagent.checks import EMBEDDED_SECONDS, check
 from dsagent.consent import stated_in
 from dsagent.environment import open_bank
-from dsagent.orchestration.transcript import read_run
-from dsagent.tasks.errors import InputError
-from dsagent.tasks.files import write_atomically
+from dsagent.orchestration.runs.transcript import read_run
+from dsagent.runtime.errors import InputError
+from dsagent.runtime.formats.files import write_atomically
 
 COMPARED = ("protocol", "iterations", "replays", "script_seconds", "max_seconds", "max_cost", "context_tokens")
 """Settings that all the runs of an experiment share. Tasks, variants, models and seeds can be added later."""

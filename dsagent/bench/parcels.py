@@ -5,7 +5,7 @@ import io
 import zipfile
 from pathlib import Path
 
-from dsagent.orchestration.transcript import refuse_links
+from dsagent.orchestration.runs.transcript import refuse_links
 
 
 def pack(folder: Path) -> bytes:

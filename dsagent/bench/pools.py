@@ -12,7 +12,7 @@ from typing import Any
 
 from dsagent.bench import parcels
 from dsagent.bench.worker import Delivery, Order, deliver
-from dsagent.tasks.errors import DsagentError, InputError, one_line, without_secrets
+from dsagent.runtime.errors import DsagentError, InputError, one_line, without_secrets
 
 Work = Iterable[tuple[Order, Path]]
 Pool = Callable[[Work], Iterator[tuple[Order, Delivery]]]

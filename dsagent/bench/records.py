@@ -13,8 +13,8 @@ from dsagent.bench import parcels
 from dsagent.bench.rows import Row, read_row
 from dsagent.bench.trials import Trial
 from dsagent.bench.worker import Delivery
-from dsagent.tasks.errors import InputError, one_line
-from dsagent.tasks.files import write_atomically
+from dsagent.runtime.errors import InputError, one_line
+from dsagent.runtime.formats.files import write_atomically
 
 BENCH_FORMAT = 1
 MANIFEST, ROW, LOCK = "bench.json", "row.json", ".lock"

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any
 
+from dsagent.agents.cases.tracking import error_scale
 from dsagent.agents.history import History
-from dsagent.agents.tracking import error_scale
 from dsagent.bench.trials import Trial
-from dsagent.orchestration.transcript import read_run
+from dsagent.orchestration.runs.transcript import read_run
 from dsagent.run import Run
 
 

@@ -8,11 +8,11 @@ from dsagent.bench.measures import Arm, measure
 from dsagent.bench.records import Records
 from dsagent.bench.rows import Row
 from dsagent.bench.trials import ORDER
-from dsagent.report.answer import money
-from dsagent.report.charts import Axis, Plot
-from dsagent.report.page import template
-from dsagent.tasks.files import write_atomically
-from dsagent.tasks.writing import to_csv
+from dsagent.runtime.formats.files import write_atomically
+from dsagent.runtime.formats.writing import to_csv
+from dsagent.views.answer import money
+from dsagent.views.charts import Axis, Plot
+from dsagent.views.page import template
 
 TABLE, PAGE = "results.csv", "results.html"
 COLUMNS = [

@@ -8,8 +8,8 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from dsagent.agents.settings import VARIANTS, Adaptation, Settings
-from dsagent.tasks.errors import InputError, suggest
-from dsagent.tasks.folder import is_task
+from dsagent.runtime.errors import InputError, suggest
+from dsagent.tasks.load.folder import is_task
 
 ADAPTATIONS = {
     "nearest": Adaptation(),

@@ -16,7 +16,7 @@ from dsagent import __version__
 from dsagent.agents.settings import Settings
 from dsagent.bench import parcels
 from dsagent.bench.trials import ADAPTATIONS, Trial
-from dsagent.tasks.errors import explain, one_line
+from dsagent.runtime.errors import explain, one_line
 
 
 class Order(BaseModel, frozen=True):
@@ -72,7 +72,7 @@ def carry_out(order: Order, task: Path, scratch: Path) -> None:
     from dsagent import api, consent
     from dsagent.casebank.exchange import read_lines
     from dsagent.casebank.stores import FolderStore
-    from dsagent.orchestration.observer import Observer
+    from dsagent.orchestration.runs.observer import Observer
     from dsagent.tasks.spec import TaskSpec
 
     if order.bank:

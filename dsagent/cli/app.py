@@ -16,9 +16,9 @@ from dsagent.cli.deploy import deploy
 from dsagent.cli.develop import develop
 from dsagent.cli.doctor import doctor
 from dsagent.cli.inspection import inspect
-from dsagent.cli.text import printable
-from dsagent.tasks.errors import InputError, Unanswered, explain
+from dsagent.runtime.errors import InputError, Unanswered, explain
 from dsagent.variables import unset_empty_variables
+from dsagent.views.text import printable
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from dsagent.cli import options
 from dsagent.cli.options import say
-from dsagent.tasks.errors import DsagentError, InputError
+from dsagent.runtime.errors import DsagentError, InputError
 
 if TYPE_CHECKING:
     from dsagent.bench.rows import Row
@@ -55,7 +55,7 @@ def bench(
     from dsagent.agents.settings import Settings
     from dsagent.bench import tables
     from dsagent.bench.experiment import Experiment
-    from dsagent.cli.console import make_console, table
+    from dsagent.views.console import make_console, table
 
     if seeds < 1:
         raise InputError(f"--seeds cannot be {seeds}. Give 1 or more.")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option, Typer
 
 from dsagent.cli.options import Bank, Embedder, NoShipped, bank_of, kinds_of
-from dsagent.tasks.errors import InputError
+from dsagent.runtime.errors import InputError
 
 if TYPE_CHECKING:
     from dsagent.casebank.case import Case
@@ -67,7 +67,7 @@ def show(
     embedder: Embedder = None,
 ) -> None:
     """Show one case, with its code and its track record."""
-    from dsagent.cli.console import code, make_console, plain, table
+    from dsagent.views.console import code, make_console, plain, table
 
     opened = bank_of(bank, no_shipped_cases, embedder)
     case = opened.get(case_id)
@@ -134,7 +134,7 @@ def _row(case: "Case") -> list[str]:
 
 
 def _print_table(header: list[str], rows: list[list[str]]) -> None:
-    from dsagent.cli.console import make_console, plain, table
+    from dsagent.views.console import make_console, plain, table
 
     drawn = table(header, rows)
     drawn.columns[header.index("id")].no_wrap = True

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from dsagent.cli.options import Bank, BaseUrl, Embedder, Model, NoShipped, bank_of, kinds_of, say
-from dsagent.tasks.errors import DsagentError, InputError
+from dsagent.runtime.errors import DsagentError, InputError
 
 if TYPE_CHECKING:
     from dsagent.agents.models.base import Model as LanguageModel
@@ -43,8 +43,8 @@ def add(
 ) -> None:
     """Add write-ups as they read, and scripts and notebooks as a model sums them up."""
     from dsagent import environment
-    from dsagent.agents.collector import Collector, Labels
-    from dsagent.agents.examples import read_example
+    from dsagent.agents.cases.collector import Collector, Labels
+    from dsagent.agents.cases.examples import read_example
     from dsagent.casebank.documents import SUFFIXES, as_line
 
     if not solution and (task is not None or prior is not None):
@@ -127,7 +127,7 @@ def _progress(place: str, path: Path) -> Callable[[str], None]:
 
 
 def _use_of(case: "Case") -> str:
-    from dsagent.agents.selection import meets_contract
+    from dsagent.agents.cases.selection import meets_contract
 
     if not all(map(meets_contract, case.code.values())):
         return ". It has no fit and predict, so it is an example for the agents and is not replayed."

@@ -11,7 +11,7 @@ from typer import Argument, Option
 from dsagent.cli import inspection as form
 from dsagent.cli import options
 from dsagent.options import Seat
-from dsagent.tasks.errors import InputError
+from dsagent.runtime.errors import InputError
 
 Name = str | None
 Names = list[str] | None
@@ -114,7 +114,7 @@ def start(stage: str, flags: dict[str, Any]) -> None:
 
 
 def _seats(models: Names, keys: Names, prices: Names, prompts: Names) -> dict[str, Seat]:
-    from dsagent.tasks.files import read_text
+    from dsagent.runtime.formats.files import read_text
 
     def pairs(values: Names, flag: str, form: str) -> list[tuple[str, str]]:
         parts = [value.partition("=") for value in values or ()]

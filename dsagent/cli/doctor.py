@@ -5,7 +5,7 @@ from collections.abc import Callable
 import typer
 
 from dsagent.cli.options import Bank, BaseUrl, Embedder, Model, NoShipped, Sandbox, bank_of, say
-from dsagent.tasks.errors import DsagentError
+from dsagent.runtime.errors import DsagentError
 
 
 def doctor(

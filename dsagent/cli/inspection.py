@@ -36,10 +36,10 @@ def inspect(
 ) -> None:
     """Show how a file is read: its rows, each column's type, and what was dropped or converted."""
     stated = {key: value for key, value in locals().items() if key not in ("data", "as_json")}
-    from dsagent.cli.console import labelled, make_console, plain, table
-    from dsagent.tasks.inspection import inspect_data
+    from dsagent.tasks.load.inspection import inspect_data
     from dsagent.tasks.spec import parse_spec
     from dsagent.tasks.summary import KINDS
+    from dsagent.views.console import labelled, make_console, plain, table
 
     found = inspect_data(data, parse_spec(stated, "Options"))
     if as_json:

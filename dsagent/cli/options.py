@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from dsagent.tasks.errors import InputError, suggest
+from dsagent.runtime.errors import InputError, suggest
 
 if TYPE_CHECKING:
     from dsagent.casebank.bank import CaseBank
@@ -54,7 +54,7 @@ def price_of(text: str | None) -> tuple[float, float] | None:
 
 
 def say(text: str, style: str = "", stderr: bool = False) -> None:
-    from dsagent.cli.console import make_console, plain
+    from dsagent.views.console import make_console, plain
 
     make_console(stderr).print(plain(text, style), soft_wrap=True)
 

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from dsagent.cli.options import say
-from dsagent.tasks.errors import InputError, suggest
+from dsagent.runtime.errors import InputError, suggest
 
 if TYPE_CHECKING:
-    from dsagent.report.turns import Turn
+    from dsagent.views.turns import Turn
 
 SPEAKERS = (
     *("retriever", "executor", "ranker", "planner", "programmer", "debugger", "logger", "retainer"),
@@ -31,11 +31,10 @@ def show(
     force: Annotated[bool, Option("--force", help="Replace the Markdown FILE, whatever it holds.")] = False,
 ) -> None:
     """Read a run's conversation."""
-    from dsagent.cli import conversation, summary, understanding
-    from dsagent.cli.console import make_console, plain
-    from dsagent.report import answer
-    from dsagent.report.turns import turns
     from dsagent.run import Run
+    from dsagent.views import answer, conversation, summary, understanding
+    from dsagent.views.console import make_console, plain
+    from dsagent.views.turns import turns
 
     names = {name.lower() for name in agent or ()}
     if wrong := sorted(names - set(SPEAKERS)):
@@ -66,7 +65,7 @@ def show(
             break
         time.sleep(0.5)
     if markdown:
-        from dsagent.report.markdown import to_markdown
+        from dsagent.views.markdown import to_markdown
 
         _write(markdown, to_markdown(history, opened.result, filter(wanted, turns(history)), prompts), force)
     elif is_whole:
@@ -77,8 +76,8 @@ def show(
 
 
 def _write(path: Path, text: str, force: bool) -> None:
-    from dsagent.report.markdown import MARK
-    from dsagent.tasks.files import write_atomically
+    from dsagent.runtime.formats.files import write_atomically
+    from dsagent.views.markdown import MARK
 
     if str(path) == "-":
         print(text, end="")
@@ -96,9 +95,9 @@ def runs(
     as_json: Annotated[bool, Option("--json", help="An array of each run's result.json, with its path.")] = False,
 ) -> None:
     """List past runs, the latest last."""
-    from dsagent.cli.console import make_console, table
-    from dsagent.report.answer import money
     from dsagent.run import Run
+    from dsagent.views.answer import money
+    from dsagent.views.console import make_console, table
 
     if folder != Path("runs") and not folder.is_dir():
         raise InputError(f"There is no folder {folder}. Check the path.")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from dsagent.cli.options import Bank, Embedder, NoShipped, bank_of, say
-from dsagent.tasks.errors import InputError
+from dsagent.runtime.errors import InputError
 
 if TYPE_CHECKING:
     from dsagent.casebank.parsing import R
@@ -58,7 +58,7 @@ def export_cases(
 ) -> None:
     """Write the bank's own cases and its track records as JSON Lines."""
     from dsagent.casebank.exchange import to_lines
-    from dsagent.tasks.files import write_atomically
+    from dsagent.runtime.formats.files import write_atomically
 
     # Exporting is how a server's bank moves to another embedder, so any client may.
     opened = bank_of(bank, no_shipped_cases, embedder, checked=False)

@@ -27,11 +27,11 @@ def predict(
     force: Annotated[bool, Option("--force", help="Replace FILE even if it holds no earlier predictions.")] = False,
 ) -> None:
     """Predict new rows with a run's model, in the sandbox."""
-    from dsagent.cli.live import LiveView
+    from dsagent.views.live import LiveView
 
     with LiveView() as view:
         from dsagent import api
-        from dsagent.orchestration.portable.serving import Order
+        from dsagent.runtime.serving import Order
 
         order = Order(rows, out, horizon, threshold, join or (), exact_values, force)
         report = api.predict(run, order, view, sandbox=sandbox)
@@ -54,8 +54,8 @@ def refit(
     sandbox: Sandbox = "auto",
 ) -> None:
     """Train a run's scripts on newer data, with no language model. This makes a new run."""
-    from dsagent.cli.live import LiveView
     from dsagent.tasks.spec import parse_spec
+    from dsagent.views.live import LiveView
 
     spec = parse_spec(
         {"test": test, "join": list(map(str, join or ())), "horizon": horizon, "metric": metric}, "Options"
@@ -86,7 +86,7 @@ def resume(
 
 def export(run: Run, folder: Annotated[Path, Argument(metavar="DIR", help="A new or empty folder.")]) -> None:
     """Write a folder that predicts and refits without dsagent."""
-    from dsagent.cli.live import LiveView
+    from dsagent.views.live import LiveView
 
     with LiveView() as view:
         from dsagent import api

@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from dsagent.agents.cells import Cells, literals
+from dsagent.agents.cases.cells import Cells, literals
 
 TABLE = pd.DataFrame(
     {

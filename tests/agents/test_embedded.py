@@ -18,7 +18,7 @@ from dsagent.agents.models.base import Request
 from dsagent.agents.models.decoding import Decoder, guess_ahead
 from dsagent.agents.models.embedded import EmbeddedModel
 from dsagent.casebank.hub import fetch_model
-from dsagent.tasks.errors import InputError
+from dsagent.runtime.errors import InputError
 
 SMALLEST = "HuggingFaceTB/SmolLM2-135M-Instruct"
 on_x86 = pytest.mark.skipif("fbgemm" not in torch.backends.quantized.supported_engines, reason="the kernels need x86")

@@ -8,7 +8,7 @@ from dsagent.agents.models import endpoint
 from dsagent.agents.models.base import OverBudget, PromptTooLong, Request, Terms
 from dsagent.agents.models.choice import prepare_model
 from dsagent.agents.models.endpoint import EndpointModel
-from dsagent.tasks.errors import DsagentError, InputError
+from dsagent.runtime.errors import DsagentError, InputError
 from support import ScriptedModel, chat_endpoint, completion, serve
 
 REQUEST = Request(system="s" * 40, user="u" * 400, start="[", stop=("\n",))

@@ -9,8 +9,8 @@ from dsagent.agents.models.choice import prepare_model
 from dsagent.agents.models.endpoint import EndpointModel
 from dsagent.agents.settings import Settings
 from dsagent.casting import Guests, prepare_cast
-from dsagent.orchestration.observer import Observer
-from dsagent.tasks.errors import InputError
+from dsagent.orchestration.runs.observer import Observer
+from dsagent.runtime.errors import InputError
 from support import serve
 
 

@@ -7,7 +7,7 @@ from dsagent.agents.models import endpoint
 from dsagent.agents.models.base import OverBudget, PromptTooLong, Request, Terms
 from dsagent.agents.models.endpoint import EndpointModel
 from dsagent.agents.models.prices import Tariff
-from dsagent.tasks.errors import DsagentError, InputError
+from dsagent.runtime.errors import DsagentError, InputError
 from support import completion, serve
 
 REQUEST = Request(system="s", user="u" * 400)

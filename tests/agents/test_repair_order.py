@@ -2,7 +2,7 @@
 
 import pytest
 
-from dsagent.agents.repair import assemble
+from dsagent.agents.scripts.repair import assemble
 
 BASE = """
 import math

@@ -3,11 +3,11 @@ import random
 
 import pytest
 
-from dsagent.agents import replies, syntax
 from dsagent.agents.messages import Call
 from dsagent.agents.models.base import Reply, Request
 from dsagent.agents.prompts import render
-from dsagent.agents.repair import assemble, to_script
+from dsagent.agents.scripts import replies, syntax
+from dsagent.agents.scripts.repair import assemble, to_script
 from dsagent.casebank.catalogue import shipped_cases
 
 BASE = """import numpy as np

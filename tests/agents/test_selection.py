@@ -2,11 +2,11 @@
 
 import pytest
 
-from dsagent.agents.selection import order_replays
+from dsagent.agents.cases.selection import order_replays
 from dsagent.casebank.case import Case
 from dsagent.casebank.track import Outcome, Profile, record_id
-from dsagent.tasks.profile import summarise
-from dsagent.tasks.splits import make_split
+from dsagent.tasks.profile.summarising import summarise
+from dsagent.tasks.scoring.splits import make_split
 from support import LINEAR, WORSE, linear_table, load, track
 
 KIND = "tabular_regression"

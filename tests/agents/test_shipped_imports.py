@@ -2,7 +2,7 @@
 
 import ast
 
-from dsagent.agents import imports
+from dsagent.agents.scripts import imports
 from dsagent.casebank.catalogue import shipped_cases
 
 

@@ -8,8 +8,8 @@ import pytest
 from dsagent import api, environment
 from dsagent.agents.messages import Retrieved
 from dsagent.bench import experiment, worker
-from dsagent.orchestration.transcript import read_run
-from dsagent.tasks.errors import DsagentError
+from dsagent.orchestration.runs.transcript import read_run
+from dsagent.runtime.errors import DsagentError
 from support import BROKEN, ScriptedModel, block, linear_table, write_csv
 
 QUICK = ("--model", "m", "--iterations", 1, "--replays", 0)

@@ -15,8 +15,8 @@ from dsagent.casebank.case import Case
 from dsagent.casebank.embedding import SentenceEmbedder, identify
 from dsagent.casebank.passages import excerpt
 from dsagent.casebank.stores import FolderStore, ServerStore
-from dsagent.tasks.errors import InputError
-from dsagent.tasks.files import write_atomically
+from dsagent.runtime.errors import InputError
+from dsagent.runtime.formats.files import write_atomically
 from support import WordEmbedder, rest_api, track
 
 

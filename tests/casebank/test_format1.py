@@ -11,8 +11,8 @@ from dsagent.casebank.bank import CaseBank
 from dsagent.casebank.case import CASE_FORMAT
 from dsagent.casebank.stores import FolderStore, ServerStore
 from dsagent.orchestration.flow import next_speaker
-from dsagent.orchestration.result import Result, summarise_run
-from dsagent.orchestration.run_folder import RunFolder
+from dsagent.orchestration.runs.result import Result, summarise_run
+from dsagent.orchestration.runs.run_folder import RunFolder
 from support import WordEmbedder, holds, rest_api
 
 OLD = Path(__file__).parent / "format1"

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dsagent.agents.repair import assemble
+from dsagent.agents.scripts.repair import assemble
 from dsagent.casebank.catalogue import constant_script, random_functions, shipped_cases
-from dsagent.orchestration.supplies import pretrained_in
+from dsagent.orchestration.evaluation.supplies import pretrained_in
 
 FORECAST = "time_series_regression"
 SCRIPTS = {

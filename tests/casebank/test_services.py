@@ -10,7 +10,7 @@ import yaml
 from dsagent import environment
 from dsagent.casebank.hub import fetch_model
 from dsagent.casebank.stores import ServerStore
-from dsagent.tasks.errors import InputError
+from dsagent.runtime.errors import InputError
 
 
 @pytest.mark.parametrize(

@@ -5,12 +5,12 @@ import pandas as pd
 import pytest
 
 import generated
-from dsagent.agents.repair import assemble
-from dsagent.agents.syntax import fingerprint
+from dsagent.agents.scripts.repair import assemble
+from dsagent.agents.scripts.syntax import fingerprint
 from dsagent.casebank.catalogue import constant_script, shipped_cases
-from dsagent.orchestration.harness import Harness
-from dsagent.orchestration.supplies import pretrained_in
-from dsagent.tasks.splits import make_split
+from dsagent.orchestration.evaluation.harness import Harness
+from dsagent.orchestration.evaluation.supplies import pretrained_in
+from dsagent.tasks.scoring.splits import make_split
 from dsagent.tasks.summary import KINDS, TRAITS
 from support import load
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from dsagent import Run
 from dsagent.agents.history import History
 from dsagent.agents.messages import Attempt
-from dsagent.orchestration.result import summarise_run
+from dsagent.orchestration.runs.result import summarise_run
 
 RUN = Path(__file__).parents[1] / "stored/development"
 

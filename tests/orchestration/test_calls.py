@@ -11,7 +11,7 @@ from dsagent.agents.ledger import REPLY_BYTES, Ledger
 from dsagent.agents.messages import Call, OutOfTime, Plan, Review
 from dsagent.agents.models.base import PromptTooLong, Reply, Request
 from dsagent.agents.models.choice import prepare_model
-from dsagent.orchestration import budget
+from dsagent.orchestration.runs import budget
 from dsagent.scripting import develop, resume
 from support import BROKEN, LINEAR, ScriptedModel, block, completion, linear_table, serve, step_of, write_csv
 

@@ -10,8 +10,8 @@ import psutil
 import pytest
 
 from dsagent import Run, resume
-from dsagent.orchestration import run_folder, transcript
-from dsagent.tasks.errors import DsagentError
+from dsagent.orchestration.runs import run_folder, transcript
+from dsagent.runtime.errors import DsagentError
 from support import BROKEN, WORSE, ScriptedModel, block, chat_endpoint, eventually, linear_table, write_csv
 
 

@@ -7,12 +7,12 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from dsagent.orchestration.authorship import author_of, cases_behind
-from dsagent.orchestration.finished_run import open_run
-from dsagent.orchestration.portable.overwriting import check_replaceable, leave_receipt
-from dsagent.orchestration.portable.saved import MODEL_FORMAT, load_model
 from dsagent.orchestration.refit import load_newer
-from dsagent.tasks.errors import InputError
+from dsagent.orchestration.runs.authorship import author_of, cases_behind
+from dsagent.orchestration.runs.finished_run import open_run
+from dsagent.runtime.errors import InputError
+from dsagent.runtime.overwriting import check_replaceable, leave_receipt
+from dsagent.runtime.saved import MODEL_FORMAT, load_model
 from dsagent.tasks.spec import TaskSpec
 from support import LINEAR, WORSE, Answers, ScriptedModel, block, linear_table, write_csv
 

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from dsagent.agents.adapter import functions_to_adapt
 from dsagent.agents.messages import Attempt, Retrieved, Script
 from dsagent.agents.models.base import Reply
+from dsagent.agents.roles.adapter import functions_to_adapt
 from dsagent.casebank.bank import CaseBank
 from dsagent.casebank.embedding import SentenceEmbedder
 from dsagent.casebank.stores import FolderStore

@@ -10,16 +10,16 @@ from sklearn.metrics import log_loss, root_mean_squared_error
 from dsagent.agents.history import History
 from dsagent.agents.messages import Attempt, Finished, Plan, Ranking, Retrieved, Script
 from dsagent.agents.models.base import Reply
-from dsagent.orchestration import transcript
-from dsagent.orchestration.budget import Clock
 from dsagent.orchestration.development import Development
 from dsagent.orchestration.flow import next_speaker
-from dsagent.orchestration.observer import Observer
-from dsagent.orchestration.run_folder import RunFolder
-from dsagent.tasks.errors import DsagentError, InputError
-from dsagent.tasks.loading import load_task
+from dsagent.orchestration.runs import transcript
+from dsagent.orchestration.runs.budget import Clock
+from dsagent.orchestration.runs.observer import Observer
+from dsagent.orchestration.runs.run_folder import RunFolder
+from dsagent.runtime.errors import DsagentError, InputError
+from dsagent.tasks.load.loading import load_task
+from dsagent.tasks.scoring.splits import make_split
 from dsagent.tasks.spec import TaskSpec
-from dsagent.tasks.splits import make_split
 from support import BROKEN, LINEAR, WORSE, ScriptedModel, block, linear_table, write_csv
 
 

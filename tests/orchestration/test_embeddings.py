@@ -14,11 +14,11 @@ from dsagent.agents.messages import Attempt
 from dsagent.casebank.bank import CaseBank
 from dsagent.casebank.case import Case
 from dsagent.casebank.stores import FolderStore
-from dsagent.orchestration import supplies
-from dsagent.orchestration.embeddings import embedding_code
-from dsagent.orchestration.harness import Harness, ScriptFailed
+from dsagent.orchestration.evaluation import supplies
+from dsagent.orchestration.evaluation.harness import Harness, ScriptFailed
+from dsagent.orchestration.evaluation.vectors import embedding_code
+from dsagent.runtime.errors import InputError
 from dsagent.sandbox import weights
-from dsagent.tasks.errors import InputError
 from support import Answers, ScriptedModel, Spy, WordEmbedder, block, load, write_csv
 
 SCRIPT = """

@@ -8,10 +8,10 @@ import pandas as pd
 import pytest
 
 from dsagent.agents.messages import Attempt, Blend, Finished, OutOfTime
-from dsagent.orchestration import executor
-from dsagent.orchestration.budget import Clock
-from dsagent.orchestration.harness import ScriptFailed
-from dsagent.orchestration.observer import Observer
+from dsagent.orchestration.evaluation import executor
+from dsagent.orchestration.evaluation.harness import ScriptFailed
+from dsagent.orchestration.runs.budget import Clock
+from dsagent.orchestration.runs.observer import Observer
 from dsagent.tasks.spec import TaskSpec
 from support import LINEAR, ScriptedModel, bank_with, block, linear_table, write_csv
 

@@ -10,8 +10,8 @@ import pytest
 import dsagent
 from dsagent import api
 from dsagent.agents.messages import Attempt, Finished
-from dsagent.orchestration.observer import Observer
-from dsagent.tasks.errors import InputError
+from dsagent.orchestration.runs.observer import Observer
+from dsagent.runtime.errors import InputError
 from dsagent.tasks.spec import TaskSpec
 from support import LINEAR, Answers, ScriptedModel, block, linear_table, write_csv
 

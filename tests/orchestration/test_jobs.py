@@ -7,7 +7,7 @@ import pytest
 from sklearn import metrics
 
 import generated
-from dsagent.tasks.errors import InputError
+from dsagent.runtime.errors import InputError
 from dsagent.tasks.spec import TaskSpec
 from support import ScriptedModel, Spy, block, write_csv
 

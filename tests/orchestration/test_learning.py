@@ -6,17 +6,17 @@ import threading
 
 import pytest
 
+from dsagent.agents.cases.tracking import track_record
 from dsagent.agents.history import History
 from dsagent.agents.messages import Attempt, Finished, Plan, Retained, Retrieved, Settings
-from dsagent.agents.retriever import Retriever
-from dsagent.agents.tracking import track_record
+from dsagent.agents.roles.retriever import Retriever
 from dsagent.casebank.bank import CaseBank
 from dsagent.casebank.case import Case
 from dsagent.casebank.stores import FolderStore
-from dsagent.orchestration.observer import Observer
 from dsagent.orchestration.promotion import promote
-from dsagent.orchestration.transcript import read_run
-from dsagent.tasks.errors import InputError
+from dsagent.orchestration.runs.observer import Observer
+from dsagent.orchestration.runs.transcript import read_run
+from dsagent.runtime.errors import InputError
 from dsagent.tasks.spec import TaskSpec
 from support import BROKEN, LINEAR, WORSE, ScriptedModel, WordEmbedder, block, linear_table, write_csv
 

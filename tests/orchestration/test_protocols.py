@@ -4,17 +4,17 @@ import pytest
 
 import generated
 from dsagent import scripting
-from dsagent.agents import paper
+from dsagent.agents.cases import paper
 from dsagent.agents.messages import Attempt, Plan, Ranking, Retrieved, Script, Step
 from dsagent.agents.models.base import Reply
-from dsagent.agents.programmer import functions_meant
-from dsagent.agents.researcher import STEPS_AN_ITERATION, read_step
+from dsagent.agents.roles.programmer import functions_meant
+from dsagent.agents.roles.researcher import STEPS_AN_ITERATION, read_step
 from dsagent.casebank.bank import CaseBank
 from dsagent.casebank.catalogue import constant_script
 from dsagent.casebank.stores import FolderStore
 from dsagent.orchestration.promotion import promote
-from dsagent.orchestration.transcript import read_run
-from dsagent.tasks.errors import DsagentError, InputError
+from dsagent.orchestration.runs.transcript import read_run
+from dsagent.runtime.errors import DsagentError, InputError
 from dsagent.tasks.spec import TaskSpec
 from support import BROKEN, LINEAR, WORSE, ScriptedModel, WordEmbedder, block, linear_table, write_csv
 

@@ -14,7 +14,7 @@ import pandas as pd
 import pytest
 
 import generated
-from dsagent.tasks import intake
+from dsagent.runtime.schema import intake
 from dsagent.tasks.spec import TaskSpec
 from support import LINEAR, ScriptedModel, Spy, bank_with, block, linear_table, write_csv
 

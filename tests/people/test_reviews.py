@@ -4,7 +4,7 @@ from autogen_ext.models.replay import ReplayChatCompletionClient
 
 import dsagent
 from dsagent.agents.messages import Attempt, Plan, Ranking
-from dsagent.agents.reviewer import read_verdict
+from dsagent.agents.roles.reviewer import read_verdict
 from support import LINEAR, WORSE, Answers, ScriptedModel, Spy, bank_with, block
 
 

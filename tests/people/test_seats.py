@@ -9,7 +9,7 @@ import dsagent
 from dsagent import api
 from dsagent.agents.messages import Attempt, Plan, Ranking, Retrieved, Review
 from dsagent.agents.models.choice import prepare_model
-from dsagent.orchestration import budget
+from dsagent.orchestration.runs import budget
 from support import BROKEN, LINEAR, WORSE, Answers, ScriptedModel, chat_endpoint
 
 

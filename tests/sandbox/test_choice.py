@@ -6,12 +6,12 @@ from pathlib import Path
 import pandas
 import pytest
 
+from dsagent.runtime.errors import InputError
 from dsagent.sandbox import choice, engine, images, installation
 from dsagent.sandbox.base import SandboxUnavailable
 from dsagent.sandbox.container import LABEL
 from dsagent.sandbox.inside import landlock
 from dsagent.sandbox.local import LocalSandbox
-from dsagent.tasks.errors import InputError
 
 
 @pytest.fixture

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dsagent.tasks.errors import InputError
-from dsagent.tasks.export import submission_table
+from dsagent.orchestration.finish.tables import submission_table
+from dsagent.runtime.errors import InputError
 from support import linear_table, load, write_csv
 
 MAIN = linear_table(30).assign(key=np.resize([1, 2, 3], 30))

@@ -2,10 +2,10 @@ import numpy as np
 import pandas as pd
 
 import generated
-from dsagent.tasks.diagnosis import diagnose
-from dsagent.tasks.glimpse import glimpse
-from dsagent.tasks.scoring import Scorer
-from dsagent.tasks.splits import make_split
+from dsagent.tasks.profile.diagnosis import diagnose
+from dsagent.tasks.profile.glimpse import glimpse
+from dsagent.tasks.scoring.scorer import Scorer
+from dsagent.tasks.scoring.splits import make_split
 from support import linear_table, load
 
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from dsagent.agents.examples import read_example
-from dsagent.tasks.errors import InputError
-from dsagent.tasks.loading import load_task
+from dsagent.agents.cases.examples import read_example
+from dsagent.runtime.errors import InputError
+from dsagent.tasks.load.loading import load_task
 from support import linear_table, write_csv
 
 

@@ -12,11 +12,11 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from dsagent.tasks import delimited, packing, reading
-from dsagent.tasks.dialect import Dialect
-from dsagent.tasks.errors import InputError
-from dsagent.tasks.loading import load_task
-from dsagent.tasks.reading import read_table
+from dsagent.runtime.errors import InputError
+from dsagent.runtime.formats import delimited, packing, reading
+from dsagent.runtime.formats.dialect import Dialect
+from dsagent.runtime.formats.reading import read_table
+from dsagent.tasks.load.loading import load_task
 from dsagent.tasks.spec import TaskSpec
 from support import write_csv
 

@@ -6,11 +6,11 @@ import pytest
 import yaml
 
 import generated
-from dsagent.tasks.errors import InputError
-from dsagent.tasks.loading import load_task
+from dsagent.runtime.errors import InputError
+from dsagent.runtime.schema.timeline import Calendar
+from dsagent.tasks.load.loading import load_task
+from dsagent.tasks.scoring.splits import make_split
 from dsagent.tasks.spec import parse_spec
-from dsagent.tasks.splits import make_split
-from dsagent.tasks.timeline import Calendar
 from support import linear_table, load, write_csv
 
 

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dsagent.tasks import intake as intake_module
-from dsagent.tasks.errors import InputError
-from dsagent.tasks.future import latest_rows
-from dsagent.tasks.intake import Intake
+from dsagent.runtime.errors import InputError
+from dsagent.runtime.schema import intake as intake_module
+from dsagent.runtime.schema.future import latest_rows
+from dsagent.runtime.schema.intake import Intake
 from support import linear_table, load, write_csv
 
 

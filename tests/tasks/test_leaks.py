@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 
 import generated
-from dsagent.tasks.leaks import find_leaks
-from dsagent.tasks.profile import summarise
-from dsagent.tasks.splits import make_split
+from dsagent.tasks.profile.leaks import find_leaks
+from dsagent.tasks.profile.summarising import summarise
+from dsagent.tasks.scoring.splits import make_split
 from support import linear_table, load, write_csv
 
 TABLE, RANDOM = linear_table(400), np.random.default_rng(1)

@@ -2,12 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dsagent.tasks.errors import InputError
-from dsagent.tasks.loading import load_task
-from dsagent.tasks.pace import fit_to
-from dsagent.tasks.profile import summarise
+from dsagent.runtime.errors import InputError
+from dsagent.tasks.load.loading import load_task
+from dsagent.tasks.profile.summarising import summarise
+from dsagent.tasks.scoring.pace import fit_to
+from dsagent.tasks.scoring.splits import make_split
 from dsagent.tasks.spec import TaskSpec
-from dsagent.tasks.splits import make_split
 from support import linear_table, load, write_csv
 
 

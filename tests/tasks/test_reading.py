@@ -1,8 +1,8 @@
 import pandas as pd
 import pytest
 
-from dsagent.tasks.errors import InputError
-from dsagent.tasks.loading import load_task
+from dsagent.runtime.errors import InputError
+from dsagent.tasks.load.loading import load_task
 from dsagent.tasks.spec import TaskSpec, read_spec
 
 ROWS = [[f"{n:03}", f"{1000 + n}.5", ["Zürich", "NA"][n % 2], f"2024-03-{n + 10}", str(n * 2)] for n in range(1, 15)]

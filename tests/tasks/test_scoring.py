@@ -9,13 +9,13 @@ import pytest
 from scipy.stats import binomtest, spearmanr
 from sklearn import metrics
 
-from dsagent.tasks.export import predictions_table, to_csv
-from dsagent.tasks.loading import load_task
-from dsagent.tasks.metrics import METRICS
-from dsagent.tasks.predictions import BadPredictions, as_probabilities, as_values
-from dsagent.tasks.scoring import Scorer
+from dsagent.orchestration.finish.tables import predictions_table, to_csv
+from dsagent.runtime.predictions import BadPredictions, as_probabilities, as_values
+from dsagent.tasks.load.loading import load_task
+from dsagent.tasks.scoring.metrics import METRICS
+from dsagent.tasks.scoring.scorer import Scorer
+from dsagent.tasks.scoring.splits import make_split
 from dsagent.tasks.spec import TaskSpec
-from dsagent.tasks.splits import make_split
 from support import linear_table, load, write_csv
 
 LABELS = pd.DataFrame({"y": ["a", "a", "a", "b"]})

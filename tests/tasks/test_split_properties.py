@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dsagent.tasks.splits import make_split
+from dsagent.tasks.scoring.splits import make_split
 from support import load
 
 

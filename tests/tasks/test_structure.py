@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dsagent.tasks.leaks import find_leaks
-from dsagent.tasks.splits import make_split
+from dsagent.tasks.profile.leaks import find_leaks
+from dsagent.tasks.scoring.splits import make_split
 from support import linear_table, load
 
 TABLE, RANDOM = linear_table(400), np.random.default_rng(1)

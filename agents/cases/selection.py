@@ -1,0 +1,105 @@
+"""Which cases to replay, and which to plan from. Plain functions, which need no bank and no embedder."""
+
+import ast
+import re
+from collections.abc import Iterable, Sequence
+
+from dsagent.agents.history import History
+from dsagent.agents.scripts import syntax
+from dsagent.agents.scripts.imports import import_line
+from dsagent.casebank import evidence
+from dsagent.casebank.case import Case, Hit
+from dsagent.casebank.catalogue import constant_script
+from dsagent.casebank.track import TrackRecord
+from dsagent.tasks.summary import TaskSummary
+
+RECORD_WEIGHT = 0.2
+"""What an insight's track record can add to its cosine, at most."""
+HANDY_WEIGHT = 0.1
+
+
+def order_replays(cases: Iterable[Case], task: TaskSummary, records: Iterable[TrackRecord]) -> list[Case]:
+    """The solutions that can run on the task as they are, the most promising first."""
+    fitting = [case for case in cases if can_replay(case, task)]
+    # What this task retained, and a script that names these very columns, were made for this data.
+    bespoke = {case.id for case in fitting if case.columns or case.id == retained_id(task)}
+    top = max((case.prior for case in fitting), default=0)
+    apt = {case.id for case in fitting if set(case.excels) & set(task.traits)}
+    priors = {case.id: top if case.id in bespoke | apt else case.prior for case in fitting}
+    promise, words = evidence.promise(fitting, priors, task, records), _words(task.query)
+
+    def merit(case: Case) -> tuple[float, bool, bool, float]:
+        # The wording of a case's own task only breaks ties.
+        theirs = _words(case.task)
+        return round(promise[case.id], 9), case.id in bespoke, case.id in apt, len(words & theirs) / len(words | theirs)
+
+    return sorted(fitting, key=merit, reverse=True)
+
+
+def can_replay(case: Case, task: TaskSummary) -> bool:
+    return (
+        "solution" in case.banks
+        and case.suits(task.kind, task.traits)
+        and set(case.columns) <= set(task.column_names)
+        and meets_contract(case.code.get(task.kind, ""))
+    )
+
+
+def meets_contract(code: str) -> bool:
+    return set(syntax.CONTRACT) <= syntax.functions(code).keys()
+
+
+def retained_id(task: TaskSummary) -> str:
+    """It is the task's, so that retaining twice, or a better script later, leaves one case."""
+    return f"retained-{task.identity}"
+
+
+def order_insights(hits: Sequence[Hit], history: History, records: Iterable[TrackRecord], small: bool) -> list[Hit]:
+    """By cosine, moved by how plans from each did on like tasks. Those that cannot help yet come last."""
+    helped = evidence.helpfulness(history.brief.task, records)
+
+    def merit(hit: Hit) -> tuple[bool, bool, float]:
+        bonus = RECORD_WEIGHT * helped.get(hit.case.id, 0) + HANDY_WEIGHT * (small and is_handy(hit.case, history))
+        is_in_reach = not (small and is_awkward(hit.case, history))
+        return not keeps_the_guess(hit.case, history), is_in_reach, hit.similarity + bonus
+
+    return sorted(hits, key=merit, reverse=True)
+
+
+def keeps_the_guess(case: Case, history: History) -> bool:
+    """The best script ignores the data, and the case's example cannot end that, as a new feature cannot."""
+    guess, offered = syntax.functions(constant_script(history.brief.task.kind)), syntax.functions(history.example(case))
+    learner = "make_model" if "make_model" in guess else "learn"
+    if not offered or syntax.functions(_script(history)).get(learner) != guess[learner]:
+        return False
+    return (learner not in offered and learner in offered.get("fit", learner)) or _needs_more(case, history)
+
+
+def is_awkward(case: Case, history: History) -> bool:
+    """For a small model. What the user added is not, or it would never get a turn behind the shipped examples."""
+    return case.origin != "added" and not is_handy(case, history)
+
+
+def is_handy(case: Case, history: History) -> bool:
+    """Its example replaces functions that the best script has, which is about all that a small model can carry out."""
+    current, offered = syntax.functions(_script(history)), syntax.functions(history.example(case))
+    replaces = offered.keys() <= current.keys() and any(current[name] != code for name, code in offered.items())
+    return replaces and not _needs_more(case, history)
+
+
+def _needs_more(case: Case, history: History) -> bool:
+    """Its example calls a helper that neither it nor the best script has, and that no import would supply."""
+    try:
+        wanted = syntax.undefined_names(ast.parse(history.example(case)).body)
+    except SyntaxError:
+        # Some mistakes, such as an argument named twice, get past the parser.
+        return True
+    return not all(map(import_line, wanted - syntax.functions(_script(history)).keys()))
+
+
+def _script(history: History) -> str:
+    return history.best.code if history.best else constant_script(history.brief.task.kind)
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text.lower()))

@@ -1,0 +1,78 @@
+"""From a run's transcript to its track record. It reads validation scores alone."""
+
+from collections.abc import Callable
+
+from dsagent.agents.history import History
+from dsagent.agents.messages import Attempt, Blend, Retained
+from dsagent.casebank.track import Outcome, Profile, TrackRecord, record_id, rounded, script_digest
+from dsagent.tasks.scoring.metrics import METRICS
+
+FLOOR = 0.01
+"""Added to an error on the scale from 0 to 1, so that the ratio of two near-perfect scores is not huge."""
+TINY = 1e-6
+
+
+def track_record(history: History) -> TrackRecord | None:
+    """None if a leak warning is open, if no case was tried, or under the paper's protocol, which has none."""
+    brief, attempts = history.brief, history.all(Attempt)
+    if brief.task.leaks or brief.settings.is_paper or not attempts:
+        return None
+    error, shares = error_scale(history), _shares(history)
+    solutions = {a.case: a for a in history.baselines if a.case and a.was_run}
+    scripts = {case: attempt.code for case, attempt in solutions.items()}
+    for retained in history.all(Retained):
+        # The script that a run retains is a solution too, and has met the others on the same folds.
+        if retained.case and retained.draft:
+            solutions[retained.case] = history.all(Attempt, retained.iteration)[-1]
+            scripts[retained.case] = history.example(retained.draft)
+    best = min((error(a) for a in solutions.values() if a.score is not None), default=error(attempts[0]))
+
+    def outcome(case: str, attempt: Attempt, against: float, script: str = "") -> Outcome:
+        return Outcome(
+            case=case,
+            status="scored" if attempt.score is not None else "timeout" if attempt.status == "timeout" else "failed",
+            error=None if attempt.score is None else rounded(error(attempt) / against),
+            seconds=round(attempt.seconds, 2),
+            share=round(shares.get(attempt.number, 0.0), 3),
+            script=script,
+        )
+
+    planned: dict[str, Outcome] = {}
+    for experiment in history.experiments:
+        if (case := experiment.plan.case) and (attempt := experiment.attempt):
+            before = [leader for leader in history.leaders if leader.number < attempt.number][-1]
+            both = [outcome(case, attempt, error(before)), *filter(None, [planned.get(case)])]
+            planned[case] = min(both, key=lambda o: (o.error is None, o.error or 0))
+    if not solutions and not planned:
+        return None
+    return TrackRecord(
+        id=record_id(brief.task),
+        task=brief.task.spec.name,
+        profile=Profile.of(brief.task),
+        solutions=tuple(outcome(case, a, best, script_digest(scripts[case])) for case, a in solutions.items()),
+        insights=tuple(planned.values()),
+        constant=rounded(error(attempts[0]) / best),
+        author=brief.author or "",
+        run=brief.run,
+        updated=brief.started,
+    )
+
+
+def error_scale(history: History) -> Callable[[Attempt], float]:
+    """A positive error for each scored attempt, such that ratios mean the same from task to task."""
+    task = history.brief.task
+    sign = -1 if task.higher_is_better else 1
+    losses = [sign * attempt.score for attempt in history.all(Attempt) if attempt.score is not None]
+    if task.spec.has_own_metric or task.metric not in METRICS:
+        # Its perfect score is unknown, so the constant guess is taken to have twice the error of the best.
+        perfect = min(losses) - (losses[0] - min(losses) or 1.0)
+    else:
+        is_bounded = task.higher_is_better or task.metric == "log_loss"
+        perfect = -float(task.higher_is_better) - (FLOOR if is_bounded else TINY * (losses[0] or 1.0))
+    return lambda attempt: sign * (attempt.score or 0.0) - perfect
+
+
+def _shares(history: History) -> dict[int, float]:
+    """As the Blender chose them, since what the Finisher hands over can depend on the test rows."""
+    blends = history.all(Blend)
+    return (blends[-1].weights if blends else {}) or {history.leaders[-1].number: 1.0}

@@ -1,0 +1,1 @@
+"""The speakers that use a language model or the case bank, with a file for each."""

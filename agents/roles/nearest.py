@@ -1,0 +1,102 @@
+"""Retrieve, in the deployment stage."""
+
+import random
+from collections.abc import Callable
+
+from dsagent.agents.cases import paper
+from dsagent.agents.cases.selection import can_replay, order_replays
+from dsagent.agents.history import History
+from dsagent.agents.messages import Adaptation, Brief, Retrieved
+from dsagent.agents.models.base import Progress
+from dsagent.agents.roles.retriever import for_prompts, has_libraries
+from dsagent.casebank.bank import CaseBank
+from dsagent.casebank.case import Case, Hit
+
+FALLBACKS = 4
+NEAREST_PAIRS = 100
+"""Only so many of the user's scripts are looked into, since each must be parsed."""
+Reach = Callable[[str, History, Progress], bool]
+"""Whether a script's pretrained models can be had, and can read the task's texts in the time."""
+
+
+class NearestRetriever:
+    """Finds the Adapter's examples, and the cases to replay if its script fails."""
+
+    name = "Retriever"
+
+    def __init__(self, bank: CaseBank, small: bool = False, is_in_reach: Reach = lambda *_: True) -> None:
+        self._bank, self._small, self._is_in_reach = bank, small, is_in_reach
+
+    def speak(self, history: History, progress: Progress) -> Retrieved:
+        progress("searching the case bank")
+        brief = history.brief
+        assert brief.adaptation
+        if brief.settings.is_paper:
+            examples = self._as_in_the_paper(brief, brief.adaptation)
+            return Retrieved(cases=[for_prompts(hit, self._small, whole_scripts=True) for hit in examples])
+        solutions, how, notes = self._solutions(brief, brief.adaptation), brief.adaptation, []
+        # There is one try, so the nearest case must be one that can finish.
+        while brief.model and how.examples and not (how.advice or how.random_example) and solutions[1:]:
+            if self._is_in_reach(history.example(solutions[0].case), history, progress):
+                break
+            notes.append(f"Passed over {solutions.pop(0).case.id}, whose encoder would not be done in time.")
+        replays = [hit for hit in solutions if can_replay(hit.case, brief.task)][:FALLBACKS]
+        # The last resort is the quickest, in case time was the trouble.
+        others = [hit for hit in solutions if can_replay(hit.case, brief.task) and hit not in replays]
+        replays += sorted(others, key=lambda hit: hit.case.cost)[:1]
+        examples = self._examples(brief, how, solutions) if brief.model else []
+        if brief.model and len(examples) < how.examples:
+            notes.append(f"The bank has only {len(examples)} case(s) for this kind of task.")
+        return Retrieved(
+            cases=[for_prompts(hit, self._small, whole_scripts=True) for hit in examples],
+            replays=replays,
+            note=" ".join(notes),
+        )
+
+    def _solutions(self, brief: Brief, how: Adaptation) -> list[Hit]:
+        """Nearest first. A shipped case's task is any of its kind, and among those the track records decide."""
+        task = brief.task
+        every = self._bank.cases()
+        cases = [case for case in every if "solution" in case.banks and case.suits(task.kind, task.traits)]
+        cases = [case for case in cases if task.kind in case.code]
+        general = [case for case in cases if case.origin == "shipped" and has_libraries(case, brief)]
+        ordered = [Hit(case=case, similarity=0) for case in order_replays(general, task, self._bank.track_records())]
+        if not (pairs := {case.id for case in cases if case.origin != "shipped"}):
+            return ordered
+        most = len(pairs) if how.random_example else max(NEAREST_PAIRS, how.examples)
+        hits = self._bank.search(task.query, most, without={case.id for case in every} - pairs)
+        hits = [hit for hit in hits if has_libraries(hit.case, brief)]
+        bar = self._bank.similarity(task.query, task.kind_in_words)
+        return [
+            *(hit for hit in hits if hit.similarity > bar),
+            *ordered,
+            *(hit for hit in hits if hit.similarity <= bar),
+        ]
+
+    def _examples(self, brief: Brief, adaptation: Adaptation, solutions: list[Hit]) -> list[Hit]:
+        task, count, hits = brief.task, adaptation.examples, solutions
+        if adaptation.advice and count:
+            cases = self._bank.cases()
+            advice = [case for case in cases if case.banks == ("insight",) and case.suits(task.kind, task.traits)]
+            hits = [Hit(case=case, similarity=0) for case in advice]
+            if not adaptation.random_example:
+                hits = self._bank.search(task.query, count, without={c.id for c in cases} - {c.id for c in advice})
+            hits = [hit.model_copy(update={"case": _without_code(hit.case)}) for hit in hits]
+        return (_shuffled(hits, brief) if adaptation.random_example else hits)[:count]
+
+    def _as_in_the_paper(self, brief: Brief, how: Adaptation) -> list[Hit]:
+        cases = [case for case in self._bank.cases() if ("solution" in case.banks) != how.advice]
+        # A shipped solution has no task of its own to be found by, but for its kind.
+        cases = [case for case in cases if how.advice or case.origin != "shipped" or case.suits(brief.task.kind, None)]
+        hits = paper.nearest(self._bank, brief.task, cases, len(cases) if how.random_example else how.examples)
+        return (_shuffled(hits, brief) if how.random_example else hits)[: how.examples]
+
+
+def _shuffled(hits: list[Hit], brief: Brief) -> list[Hit]:
+    hits = sorted(hits, key=lambda hit: hit.case.id)
+    random.Random(f"{brief.settings.seed} {brief.task.digest}").shuffle(hits)
+    return hits
+
+
+def _without_code(case: Case) -> Case:
+    return case.model_copy(update={"code": {}})

@@ -1,0 +1,55 @@
+"""ReviseRank."""
+
+from collections.abc import Collection
+
+from dsagent.agents.cases.selection import is_awkward
+from dsagent.agents.history import History
+from dsagent.agents.messages import Ranking, Retrieved
+from dsagent.agents.models.base import Progress
+from dsagent.agents.role import ModelRole
+from dsagent.agents.scripts import replies
+
+# What a place in the model's order counts for, against a place in the order of similarity.
+# A small model tends to order by position, whatever the cases say.
+TRUST_IN_SMALL, TRUST_IN_STRONG = 0.6, 5.0
+WORN = 7.0
+"""What each earlier use of a case counts against it."""
+
+
+class Ranker(ModelRole):
+    """Reorders the retrieved cases in the light of the last feedback."""
+
+    name = "Ranker"
+
+    def speak(self, history: History, progress: Progress) -> Ranking:
+        cases = [hit.case for hit in history.last(Retrieved).cases]
+        ids, iteration = [case.id for case in cases], history.iteration + (not isinstance(history.subject, Ranking))
+        settings = history.brief.settings
+        unranked = fuse(ids, [], history, 0)
+        if len(cases) < 2 or settings.variant == "no-rank":
+            return Ranking(iteration=iteration, proposed=[], order=ids if settings.is_paper else unranked)
+        plain = " > ".join(f"[{ids.index(name) + 1}]" for name in unranked)
+        call = self.ask("ranker", history, progress, start="[", stop=("\n",), max_tokens=24, cases=cases, plain=plain)
+        proposed = [ids[position] for position in replies.ranking(call.reply.text, len(ids))]
+        order = ids
+        if not settings.is_paper:
+            awkward = [case.id for case in cases if self.small and is_awkward(case, history)]
+            order = fuse(ids, proposed, history, TRUST_IN_SMALL if self.small else TRUST_IN_STRONG, awkward)
+        if call.human or settings.is_paper or (history.reviews and not self.small):
+            # What a person chose, or a reviewer asked for, stands. In the paper, so does the model's order.
+            order = list(dict.fromkeys(proposed + order))
+        return Ranking(iteration=iteration, calls=[call], proposed=proposed, order=order)
+
+
+def fuse(
+    nearest: list[str], proposed: list[str], history: History, trust: float, awkward: Collection[str] = ()
+) -> list[str]:
+    """Whatever the model says, a case that has been tried in vain comes last, and an awkward one just before."""
+    in_vain = {experiment.plan.case for experiment in history.experiments if not experiment.improved}
+    ranked, used = list(dict.fromkeys(proposed + nearest)), history.used_cases
+
+    def places(case: str) -> tuple[bool, bool, float]:
+        place = trust * ranked.index(case) + nearest.index(case) + WORN * used.count(case)
+        return case in in_vain, case in awkward, place
+
+    return sorted(nearest, key=places)

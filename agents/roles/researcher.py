@@ -1,0 +1,94 @@
+"""The paper's baseline, after ResearchAgent: one agent with no cases, which chooses each of its own steps."""
+
+import re
+from typing import get_args
+
+from dsagent.agents.history import History
+from dsagent.agents.messages import Action, Attempt, Script, Step
+from dsagent.agents.models.base import Progress
+from dsagent.agents.role import ModelRole
+from dsagent.agents.roles.programmer import END_OF_CODE, SCRIPT_TOKENS, functions_meant, own_start
+from dsagent.agents.scripts import replies
+from dsagent.agents.scripts.repair import to_script
+
+STEPS_AN_ITERATION = 10
+"""Enough to edit and run as often as the team may."""
+_ACTIONS: tuple[Action, ...] = get_args(Action)
+_HEADING = re.compile(r"^[\s*#_-]*(reflection|log|action|input)[*_ ]*:[*_]*", re.IGNORECASE | re.MULTILINE)
+
+
+class Researcher(ModelRole):
+    """Reflects, keeps a log, and picks an action: inspect, edit, run or finish."""
+
+    name = "Researcher"
+    system = "researcher_system"
+
+    def speak(self, history: History, progress: Progress) -> Step | Script:
+        step, code = history.subject, history.last_edit
+        values: dict[str, object] = {"code": code, "trail": trail(history)}
+        if isinstance(step, Step) and step.action == "edit":
+            values["functions"] = functions = functions_meant(step.instruction or step.log, code)
+            start = own_start(functions, code)
+            call = self.ask(
+                "edit", history, progress, start=start, stop=END_OF_CODE, max_tokens=SCRIPT_TOKENS, **values
+            )
+            return to_script(call, code, history.iteration, history.brief.settings.mends)
+        iteration = history.iteration + is_between_iterations(history)
+        # Left to choose, a small model edits over and over and never runs.
+        if self.small and isinstance(step, Script) and not is_between_iterations(history):
+            return Step(iteration=iteration, reflection="", log="The script has been edited.", action="run")
+        left = history.brief.settings.iterations - iteration + 1
+        values |= {"left": left, "is_edited": _is_edited(history)}
+        call = self.ask(
+            "researcher",
+            history,
+            progress,
+            start="Reflection:",
+            stop=("\nObservation", "```"),
+            max_tokens=160,
+            **values,
+        )
+        parts = read_step(call.reply.text)
+        words = re.findall(r"\w+", parts.get("action", "").lower())
+        action = next((action for word in words for action in _ACTIONS if word == action), None)
+        refusal = "" if action else f"That is no action. Choose from {', '.join(_ACTIONS)}."
+        if action == "run" and not _is_edited(history):
+            action, refusal = None, "The script has not been edited since it was last run."
+        return Step(
+            iteration=iteration,
+            calls=[call],
+            reflection=parts.get("reflection", ""),
+            log=parts.get("log", ""),
+            action=action,
+            instruction=parts.get("input", ""),
+            refusal=refusal,
+        )
+
+
+def read_step(text: str) -> dict[str, str]:
+    """By heading, in small letters. A model that runs on into further steps is held to its first."""
+    _, *pieces = _HEADING.split(replies.answer(text))
+    parts: dict[str, str] = {}
+    for heading, body in zip(pieces[::2], pieces[1::2], strict=True):
+        parts.setdefault(heading.lower(), replies.prose(body, cut=False))
+    return parts
+
+
+def is_between_iterations(history: History) -> bool:
+    """An iteration ends with a score, or when its steps are used up."""
+    has_score = any(attempt.score is not None for attempt in history.all(Attempt, history.iteration))
+    return not history.iteration or has_score or len(history.all(Step, history.iteration)) >= STEPS_AN_ITERATION
+
+
+def trail(history: History) -> list[tuple[Step, Script | Attempt | None]]:
+    """Each step, with what came of it."""
+    following = [*history.messages[1:], None]
+    return [
+        (step, outcome if isinstance(outcome, Script | Attempt) else None)
+        for step, outcome in zip(history.messages, following, strict=True)
+        if isinstance(step, Step)
+    ]
+
+
+def _is_edited(history: History) -> bool:
+    return isinstance([m for m in history.messages if isinstance(m, Script | Attempt)][-1], Script)

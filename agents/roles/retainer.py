@@ -1,0 +1,114 @@
+"""Retain."""
+
+import math
+
+from dsagent.agents.cases.cells import Cells, literals
+from dsagent.agents.cases.paper import RANDOM_GUESS
+from dsagent.agents.cases.selection import retained_id
+from dsagent.agents.history import History
+from dsagent.agents.messages import Attempt, Retained, Retrieved
+from dsagent.agents.models.base import Progress
+from dsagent.agents.scripts import syntax
+from dsagent.casebank import rivals
+from dsagent.casebank.bank import CaseBank
+from dsagent.casebank.case import Case
+from dsagent.casebank.track import script_digest
+from dsagent.runtime.errors import DsagentError
+
+
+class Retainer:
+    """Stores the task and the script in both banks, if the score improved."""
+
+    name = "Retainer"
+
+    def __init__(self, bank: CaseBank, cells: Cells) -> None:
+        """`cells` are those that a case must not quote."""
+        self._bank, self._cells = bank, cells
+
+    def speak(self, history: History, progress: Progress) -> Retained:
+        if any(review.point == "retain" and review.verdict in ("reject", "stop") for review in history.reviews):
+            return Retained(iteration=history.iteration, case=None, text="Not retained: the reviewer declined.")
+        progress("making the case")
+        case = draft(history, self._cells)
+        if isinstance(case, str):
+            return Retained(iteration=history.iteration, case=None, text=case)
+
+        def said(text: str, stored: bool = False) -> Retained:
+            return Retained(iteration=history.iteration, case=case.id if stored else None, text=text, draft=case)
+
+        if not history.brief.settings.retain:
+            return said("Not retained, because of --no-retain.")
+        progress("storing the case")
+        try:
+            stored = store(case, history, self._bank)
+        except DsagentError as error:
+            return said(f"Could not retain the script; `dsagent cases promote` can add it later. {error}")
+        if not stored:
+            return said(f"Not retained: {case.id} already holds a better script for this task.")
+        return said(f"Retained the script in both banks as {case.id}.", stored=True)
+
+
+def store(case: Case, history: History, bank: CaseBank) -> bool:
+    """False if the task's earlier script is better. Its score on this run's folds counts, if it was replayed."""
+    replayed = {attempt.code: attempt for attempt in history.baselines if attempt.score is not None}
+
+    def replaces(case: Case, earlier: Case) -> bool:
+        if rerun := replayed.get(history.example(earlier)):
+            earlier = earlier.model_copy(update={"score": rerun.score})
+        return not rivals.is_better(earlier, than=case)
+
+    return not bank.put_all([case], [], replaces).refused
+
+
+def draft(history: History, cells: Cells) -> Case | str:
+    """The case that the last experiment makes, or why it makes none."""
+    brief, task, attempt = history.brief, history.brief.task, history.experiments[-1].attempt
+    if attempt is None or not attempt.improved:
+        return "Nothing to retain: the score did not improve."
+    if task.leaks:
+        return f"Not retained: the leak warning on {task.leaks[0].name!r} is open, so the score may be false."
+    if not (attempt.beats_constant or brief.settings.is_paper):
+        return "Not retained: the script is not ahead of the constant guess by more than luck."
+    steps = " ".join(experiment.plan.text for experiment in history.experiments if experiment.improved)
+    quoted = cells.quoted_in([steps, attempt.code, *literals(attempt.code), task.query], _public(history))
+    code = quoted.without_remarks(attempt.code)
+    if column := quoted.column_in(code):
+        return f"Not retained: the script spells out a cell of {column!r}, and a case holds no rows."
+    return Case(
+        id=retained_id(task) + f"-{script_digest(code)[:8]}" * brief.settings.is_paper,
+        title=f"What worked on {task.spec.name}",
+        text=f"These changes improved {task.metric}: {quoted.blanked(steps)}",
+        banks=("insight", "solution"),
+        kinds=(task.kind,),
+        code={task.kind: code},
+        origin="retained",
+        author=brief.author or "unknown",
+        credit=history.credit,
+        columns=tuple(syntax.named_strings(code, task.column_names)),
+        task=quoted.blanked(task.query, keep_common=True),
+        metric=task.metric,
+        score=attempt.score,
+        higher_is_better=task.higher_is_better,
+        run=brief.run,
+        created=brief.started,
+    ).model_copy(update=_inherited(history, attempt))
+
+
+def _inherited(history: History, attempt: Attempt) -> dict[str, object]:
+    """A changed replay has that case's prior and needs, and is slower by as much as it was here."""
+    start = [leader for leader in history.leaders if not leader.iteration][-1]
+    parent = next((hit.case for hit in history.replays if hit.case.id == start.case), None)
+    if parent is None or parent.id == RANDOM_GUESS:
+        return {}
+    cost = parent.cost * attempt.seconds / (start.seconds or math.inf)
+    return {"prior": parent.prior, "needs": parent.needs, "cost": round(max(cost, 0.1), 2)}
+
+
+def _public(history: History) -> list[str]:
+    """Texts that owe nothing to the rows."""
+    task = history.brief.task
+    hits = [hit for retrieved in history.all(Retrieved) for hit in (*retrieved.cases, *retrieved.replays)]
+    shipped = [history.example(hit.case) for hit in hits if hit.case.origin == "shipped"]
+    names = [*task.column_names, *task.spec.target, *history.brief.script_task]
+    bare = task.model_copy(update={"spec": task.spec.model_copy(update={"description": ""})})
+    return [history.baselines[0].code, *shipped, *names, bare.query]

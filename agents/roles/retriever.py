@@ -1,0 +1,126 @@
+"""Retrieve."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from dsagent.agents.cases import paper
+from dsagent.agents.cases.selection import meets_contract, order_insights, order_replays
+from dsagent.agents.history import History
+from dsagent.agents.messages import Brief, Retained, Retrieved
+from dsagent.agents.models.base import Progress
+from dsagent.agents.scripts import syntax
+from dsagent.casebank.bank import CaseBank
+from dsagent.casebank.case import Case, Hit
+from dsagent.casebank.passages import excerpt
+from dsagent.casebank.warming import Warming
+from dsagent.runtime.errors import DsagentError
+from dsagent.sandbox.inside.names import LIBRARIES
+
+T = TypeVar("T")
+
+CASES = 5
+RETAINED_CASES = 2
+"""Worded like tasks, retained cases always seem nearer than advice does, and would crowd it out."""
+TEXT_CHARACTERS = {True: 1000, False: 3600}
+CODE_CHARACTERS = {True: 6000, False: 20_000}
+"""What a prompt takes of a user's case, by whether the model is small."""
+
+
+class Retriever:
+    """Chooses the solutions to replay, and finds the cases nearest to the task."""
+
+    name = "Retriever"
+
+    def __init__(
+        self,
+        bank: CaseBank,
+        small: bool = False,
+        warming: Warming | None = None,
+        spare: Callable[[History], float] = lambda history: math.inf,
+    ) -> None:
+        """`spare` gives the seconds that the run has left to spend."""
+        self._bank, self._small, self._warming, self._spare = bank, small, warming, spare
+
+    def speak(self, history: History, progress: Progress) -> Retrieved:
+        progress("searching the case bank")
+        brief = history.brief
+        replays = [] if history.all(Retrieved) else [Hit(case=case, similarity=0) for case in self._replays(brief)]
+        wants_cases = bool(brief.settings.iterations) and brief.settings.uses_cases
+        if replays or not wants_cases:
+            return Retrieved(iteration=history.iteration, cases=[], replays=replays, deferred=wants_cases)
+        if brief.settings.is_paper:
+            insights = [case for case in self._bank.cases() if "insight" in case.banks]
+            chosen, note = paper.nearest(self._bank, brief.task, insights, CASES), ""
+        else:
+            hits, note = self._candidates(history, progress)
+            ordered = order_insights(hits, history, self._bank.track_records(), self._small)
+            chosen = _rationed(ordered, CASES, RETAINED_CASES, lambda hit: bool(hit.case.task))
+        return Retrieved(
+            iteration=history.iteration, cases=[for_prompts(hit, self._small) for hit in chosen], note=note
+        )
+
+    def _replays(self, brief: Brief) -> list[Case]:
+        if brief.settings.is_paper:
+            return [paper.random_guess(brief.task.kind)]
+        count = brief.settings.replay_count
+        ordered = order_replays(self._bank.cases(), brief.task, self._bank.track_records())
+        runnable = [case for case in ordered if has_libraries(case, brief)]
+        # Retained scripts are variants of a few winners, and a blend needs other approaches too.
+        chosen = _rationed(runnable, count, max(1, count // 2), lambda case: case.origin == "retained")
+        if brief.settings.is_hurried and chosen:
+            # The cheapest goes first: it gives a model to fall back on, and a measure of the others' time.
+            chosen.insert(0, chosen.pop(chosen.index(min(chosen, key=lambda case: case.cost))))
+        return chosen
+
+    def _candidates(self, history: History, progress: Progress) -> tuple[list[Hit], str]:
+        """Every unspent case that suits the task, and why they have no similarity, if they have none."""
+        task = history.brief.task
+        spent = {*history.used_cases, *(message.case for message in history.all(Retained) if message.case)}
+        # With no replay the agents start from the constant guess, and whole scripts help them too.
+        wanted = {"insight"} if history.brief.settings.replay_count else {"insight", "solution"}
+        cases = self._bank.cases()
+        spent |= {case.id for case in cases if not wanted & set(case.banks)}
+        fitting = [case for case in cases if case.suits(task.kind, task.traits) and case.id not in spent]
+        try:
+            if not (fitting and self._warming) or self._warming.wait(progress, self._spare(history) / 2):
+                return self._bank.search(
+                    task.query, len(fitting), kind=task.kind, traits=task.traits, without=spent
+                ), ""
+            reason = "The embedder would take too much of --max-seconds."
+        except DsagentError as error:
+            reason = str(error)
+        return [Hit(case=case, similarity=0) for case in fitting], f"Cases were chosen without similarity. {reason}"
+
+
+def has_libraries(case: Case, brief: Brief) -> bool:
+    """Whether the sandbox has those that a script which meets the contract imports."""
+    code = case.code[brief.task.kind]
+    return not meets_contract(code) or not syntax.imported_modules(code) & (LIBRARIES.keys() - brief.libraries.keys())
+
+
+def for_prompts(hit: Hit, small: bool, whole_scripts: bool = False) -> Hit:
+    """A user's case is cut to size, and quoted so that no line of it passes for a part of the prompt.
+
+    `whole_scripts` leaves those that meet the contract as they are, since a reply may change only a part.
+    """
+    case, room = hit.case, CODE_CHARACTERS[small]
+    if case.origin == "shipped":
+        return hit
+
+    def cut(code: str) -> str:
+        fits = len(code) <= room or (whole_scripts and meets_contract(code))
+        return code if fits else code[:room].rpartition("\n")[0] + "\n..."
+
+    update = {
+        "title": " ".join(case.title.split())[:200],
+        "text": "\n".join(f"> {line}" for line in excerpt(hit, TEXT_CHARACTERS[small]).splitlines()),
+        "code": {kind: cut(code) for kind, code in case.code.items()},
+    }
+    return Hit(case=case.model_copy(update=update), similarity=hit.similarity)
+
+
+def _rationed(ordered: Sequence[T], count: int, most: int, is_rationed: Callable[[T], bool]) -> list[T]:
+    """The first `count`, with at most `most` of the rationed sort unless there is nothing else."""
+    surplus = set([place for place, item in enumerate(ordered) if is_rationed(item)][most:])
+    return [ordered[place] for place in sorted(range(len(ordered)), key=surplus.__contains__)[:count]]

@@ -1,0 +1,114 @@
+"""A person or an agent who looks a step over before the run goes on."""
+
+import re
+from collections.abc import Sequence
+
+from dsagent.agents.history import History
+from dsagent.agents.messages import Attempt, Log, Plan, Point, Ranking, Review, Script, Verdict
+from dsagent.agents.models.base import Progress
+from dsagent.agents.role import ModelRole
+from dsagent.agents.scripts import replies
+
+# Advice can open with a verdict's word, as in "Reject outliers first".
+_VERDICTS: dict[Verdict, str] = {
+    "approve": r"(?:a|y|yes|ok|lgtm)\W*$|approved?(?:\W*$|\W*[:.,!])|(?-i:APPROVED?)\b",
+    "reject": r"(?:r|n|no)(?:\W*$|\s*:)|reject(?:ed)?(?:\W*$|\W*[:.,!])|(?-i:REJECT(?:ED)?)\b",
+    "stop": r"(?:s|stop)(?:\W*$|\W*:)|(?-i:STOP)\b",
+    "advise": r"advi[cs]e\W*:",
+}
+
+
+class Reviewer(ModelRole):
+    """Approves, gives advice, rejects, or ends the run."""
+
+    name = "Reviewer"
+    system = "review_system"
+
+    def review(self, point: Point, by: str, history: History, progress: Progress) -> Review:
+        call = self.ask("review", history, progress, start="", stop=(), max_tokens=80, point=point)
+        answer = replies.answer(call.reply.text)
+        # A person approves by pressing Enter. An agent that says nothing has not looked.
+        verdict, text = read_verdict(answer) if answer or call.human else ("reject", "")
+        text = replies.prose(text, cut=False)
+        ran = [a.number for a in history.all(Attempt, history.iteration) if a.score is not None]
+        attempt = ran[-1] if ran and point in ("result", "iteration") else None
+        return Review(
+            iteration=history.iteration, calls=[call], point=point, by=by, verdict=verdict, text=text, attempt=attempt
+        )
+
+
+class Panel:
+    """The reviewers, in the order of the brief's. One at a time has the floor."""
+
+    name = "Reviewer"
+
+    def __init__(self, reviewers: Sequence[Reviewer]) -> None:
+        self._reviewers = reviewers
+
+    def next_up(self, history: History) -> Reviewer:
+        return self._reviewers[waiting_reviewers(history)[0]]
+
+    def speak(self, history: History, progress: Progress) -> Review:
+        point, by = history.brief.reviewers[waiting_reviewers(history)[0]]
+        return self.next_up(history).review(point, by, history, progress)
+
+
+def waiting_reviewers(history: History) -> list[int]:
+    """The places in the brief of those who have yet to see the last step."""
+    reviews, reviewers = history.reviews, history.brief.reviewers
+    if not reviewers:
+        return []
+    if reviews and (reviews[-1].verdict == "reject" or is_sent_back(history)):
+        return []
+    points = _points(history)
+    if any(review.verdict == "stop" for review in history.all(Review)):
+        # All that is left to decide is whether what has improved is retained.
+        points = [point for point in points if point == "retain"]
+    done = {(review.point, review.by) for review in reviews}
+    settled = {review.point for review in reviews if review.verdict == "stop"}
+    places = [n for point in points if point not in settled for n, entry in enumerate(reviewers) if entry[0] == point]
+    return [place for place in places if reviewers[place] not in done]
+
+
+def is_sent_back(history: History) -> bool:
+    """Its author must try again. A person can ask for that as often as they like, and an agent twice an iteration."""
+    if not (reviews := history.reviews) or (last := reviews[-1]).point not in ("ranking", "plan", "script"):
+        return False
+    asked = [
+        r
+        for r in history.all(Review, last.iteration)
+        if (r.point, r.by) == (last.point, last.by) and r.verdict != "approve"
+    ]
+    wants = last.verdict == "advise" or (last.verdict == "reject" and last.point == "ranking")
+    return wants and (last.human or len(asked) <= 2)
+
+
+def read_verdict(answer: str) -> tuple[Verdict, str]:
+    """The verdict opens the first line or the last. Anything else is advice, and nothing at all approves."""
+    lines = answer.strip().splitlines() or ["approve"]
+    for place in (0, len(lines) - 1):
+        line = lines[place].strip("*_#` \t")
+        for verdict, pattern in _VERDICTS.items():
+            if match := re.match(pattern, line, re.IGNORECASE):
+                rest = [*lines[:place], line[match.end() :].lstrip("*_:.,- "), *lines[place + 1 :]]
+                return verdict, "\n".join(rest).strip()
+    return "advise", answer.strip()
+
+
+def _points(history: History) -> list[Point]:
+    match history.subject:
+        case Ranking(order=[_, _, *_]):
+            return ["ranking"]
+        case Plan(usable=True):
+            return ["plan"]
+        case Script(fault=None):
+            return ["script"]
+        case Attempt(origin="agents", score=float()):
+            return ["result"]
+        case Log():
+            attempt, brief = history.experiments[-1].attempt, history.brief
+            is_due = attempt and attempt.improved and (attempt.beats_constant or brief.settings.is_paper)
+            return (
+                ["iteration", "retain"] if is_due and brief.settings.retain and not brief.task.leaks else ["iteration"]
+            )
+    return []

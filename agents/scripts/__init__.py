@@ -1,0 +1,1 @@
+"""Reads and mends the code that a model wrote, without running it."""

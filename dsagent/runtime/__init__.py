@@ -1,0 +1,1 @@
+"""Predicts from a saved model, without the rest of dsagent."""

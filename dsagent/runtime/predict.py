@@ -1,0 +1,36 @@
+"""Predicts new rows: python predict.py ROWS OUT
+
+OUT ends in .csv, .tsv, .parquet or .xlsx. A forecast can do without ROWS: python predict.py OUT --horizon N
+This runs the model's code with no sandbox. See MODEL_CARD.md.
+"""
+
+import argparse
+from pathlib import Path
+
+from dsagent.runtime import unconfined
+from dsagent.runtime.saved import load_model
+from dsagent.runtime.serving import Order, serve
+
+FOLDER = Path(__file__).resolve().parent
+
+
+def main() -> list[str]:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    add = parser.add_argument
+    add("rows", metavar="ROWS", type=Path, nargs="?", help="a table with the columns in schema.json")
+    add("out", metavar="OUT", type=Path, help="the file to write")
+    add("--horizon", metavar="N", type=int, help="steps to forecast")
+    add("--threshold", metavar="P", type=float, help="the probability from which a row gets the positive class")
+    add("--join", metavar="FILE", type=Path, action="append", default=[], dest="joins", help="a newer side table")
+    add("--exact-values", action="store_true", help="do not quote cells that a spreadsheet would run as formulas")
+    add("--force", action="store_true", help="replace OUT even if it does not hold earlier predictions")
+    order, model = Order(**vars(parser.parse_args())), load_model(FOLDER)
+    if order.rows is None and order.horizon is None:
+        parser.error("give ROWS and OUT, or for a forecast OUT and --horizon")
+    unconfined.check_python(model.description)
+    report = serve(model, order, unconfined.predict)
+    return [*report.notes, f"Wrote {report.rows:,} row(s) to {order.out}."]
+
+
+if __name__ == "__main__":
+    unconfined.run(FOLDER, main)

@@ -1,0 +1,140 @@
+"""A folder with `model/model.json`: a run, or an export."""
+
+import hashlib
+import json
+import pickletools
+import re
+from collections import deque
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any, cast
+
+import numpy as np
+import pandas as pd
+
+from dsagent.runtime.coding import Coding
+from dsagent.runtime.errors import InputError, one_line
+from dsagent.runtime.schema.column import Column
+from dsagent.runtime.schema.intake import Intake
+from dsagent.runtime.schema.joins import Join, split_join
+from dsagent.runtime.schema.rows import Roles
+from dsagent.runtime.schema.timeline import Calendar, Forecast
+from dsagent.runtime.schema.widening import Layout
+
+MODEL_FORMAT = 2
+DESCRIPTION, LATEST = "model/model.json", "model/latest.parquet"
+
+
+@dataclass(frozen=True)
+class Member:
+    """One script of a blend."""
+
+    attempt: int
+    weight: float
+    script: Path
+    models: list[Path]
+    """One, or one for each fold if the refit failed. Pickles: loading one runs code."""
+    task: dict[str, Any]
+    coding: Coding
+
+
+@dataclass(frozen=True)
+class SavedModel:
+    folder: Path
+    description: dict[str, Any]
+    members: list[Member]
+    intake: Intake
+    notes: list[str] = field(default_factory=list)
+
+
+def load_model(folder: Path) -> SavedModel:
+    """It runs no pickle, and reads nothing outside the folder."""
+    try:
+        description = json.loads(inside(folder, DESCRIPTION).read_bytes())
+        if description["format"] > MODEL_FORMAT:
+            raise InputError(f"{folder} was written by a newer dsagent. Upgrade to read it.")
+        description = upgrade(description, folder)
+        # These go into an export's requirements.txt, where pip would obey anything but a version.
+        for version in (*description["libraries"].values(), description["python"] or ""):
+            if not re.fullmatch(r"[\w.+!-]*", version):
+                raise ValueError(f"{version!r} is not a version")
+        members = [_member(folder, member, description) for member in description["members"]]
+        if not members:
+            raise ValueError("it names no script")
+        return SavedModel(folder, description, members, _intake(folder, description))
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, RuntimeError) as error:
+        raise InputError(f"The model in {folder} is damaged ({one_line(error, 160)}). Restore it.") from None
+
+
+def upgrade(description: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """The description in the current format. Format 2 names each script, and has a digest of each model file."""
+    if description["format"] == 1:
+        description = {"layout": None, "python": None} | description | {"format": 2}
+        for member in description["members"]:
+            member.setdefault("script", f"attempts/{member['attempt']}/solution.py")
+            member.setdefault("pretrained", [])
+            member["digests"] = [_digest_if_whole(inside(folder, name)) for name in member["models"]]
+    return description
+
+
+def digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def inside(folder: Path, name: str) -> Path:
+    """A model may come from someone else, and must not name the user's other files."""
+    path = (folder / name).resolve()
+    if not path.is_relative_to(folder.resolve()):
+        raise InputError(f"{folder / name} leads out of the folder {folder}. Put a copy of the file in the folder.")
+    if not path.is_file():
+        raise ValueError(f"{name} is missing")
+    return path
+
+
+def _digest_if_whole(pickle: Path) -> str:
+    """Going through a pickle's instructions runs none of them, and shows whether the file was cut or garbled."""
+    try:
+        with pickle.open("rb") as file:
+            deque(pickletools.genops(file), maxlen=0)
+    except (ValueError, MemoryError):
+        raise ValueError(f"{pickle.name} is not a whole model file") from None
+    return digest(pickle)
+
+
+def _member(folder: Path, member: dict[str, Any], description: dict[str, Any]) -> Member:
+    classes, task = member["classes"], member["task"]
+    coding = Coding(list(classes or description["spec"]["target"]), classes, description["positives"], task["metric"])
+    script, models = inside(folder, member["script"]), [inside(folder, name) for name in member["models"]]
+    for path, saved in zip(models, member["digests"], strict=True):
+        if digest(path) != saved:
+            raise ValueError(f"{path.name} has changed since it was saved")
+    return Member(int(member["attempt"]), member["weight"], script, models, task, coding)
+
+
+def _intake(folder: Path, description: dict[str, Any]) -> Intake:
+    spec, forecast, latest = description["spec"], None, None
+    columns = [Column(**column) for column in description["columns"]]
+    joins = {
+        given: Join(
+            name=split_join(given)[0].name,
+            keys=[Column(**key) for key in join["keys"]],
+            cells=pd.read_parquet(inside(folder, join["table"])),
+            columns=[],
+            unmatched=join["unmatched"],
+            aggregated=bool(join["unmatched"]),
+            dropped=[],
+        )
+        for given, join in zip(spec["join"], description["joins"], strict=True)
+    }
+    if stored := description["forecast"]:
+        forecast = replace(Forecast(**_tuples(stored)), calendar=Calendar(**stored["calendar"]))
+        latest = pd.read_parquet(inside(folder, LATEST)).replace({None: np.nan})
+    if layout := description["layout"]:
+        layout = Layout(**layout | {"time": layout["time"] and Column(**layout["time"])})
+    return Intake(cast(Roles, SimpleNamespace(**_tuples(spec))), columns, joins, layout, forecast, latest)
+
+
+def _tuples(values: dict[str, Any]) -> dict[str, Any]:
+    return {key: tuple(value) if isinstance(value, list) else value for key, value in values.items()}

@@ -1,0 +1,111 @@
+"""Reads any file's rows by the columns and roles that the training file set."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from dsagent.runtime.errors import InputError
+from dsagent.runtime.formats.reading import Table
+from dsagent.runtime.schema.column import OR, Column, is_missing
+from dsagent.runtime.schema.dates import date_formats, only_in_order, order_of
+from dsagent.runtime.schema.inference import decimal_mark, number_column
+from dsagent.runtime.schema.rows import Roles, Rows
+from dsagent.runtime.schema.truth import Targets
+
+
+def read_rows(table: Table, columns: list[Column], targets: Targets, spec: Roles, notes: list[str]) -> Rows:
+    """A column that the file lacks is left blank. `require_columns` says whether it may be."""
+    X, y = read_features(table, columns, notes), targets.read(table)
+    weights = _weights(table, spec.weight_column, targets.decimal, y, notes) if spec.weight_column else None
+    return Rows(row_keys(table, spec), X, y, weights)
+
+
+def read_features(table: Table, columns: list[Column], notes: list[str], whole: bool = True) -> pd.DataFrame:
+    """`whole` is false for one batch of a larger file, in which a few unreadable cells say little of the column."""
+    used = [column for column in columns if column.type not in ("id", "empty")]
+    own = "" if table.dialect.binding else decimal_mark(table, "")
+    features = {column.name: _convert(table, as_written(table, column, own), notes, whole) for column in used}
+    return pd.DataFrame(features).reset_index(drop=True)
+
+
+def as_written(table: Table, column: Column, decimal: str) -> Column:
+    """A later file may have its own decimal mark or date format. `decimal` is the file's, if that is clear."""
+    if table.dialect.binding or column.type not in ("number", "date") or not (name := table.find(column.name)):
+        return column
+    cells = table.cells[name]
+    present = cells[~is_missing(cells)]
+    if column.type == "number":
+        return replace(column, decimal=number_column(name, present, decimal or column.decimal).decimal)
+    if (unread := present[column.convert(present).isna()]).empty:
+        return column
+    _check_date_order(table, column, present, unread)
+    formats = date_formats(unread, order_of(column.date_format) or table.dialect.date_order)
+    return replace(column, date_format=f"{column.date_format}{OR}{formats[0]}") if len(formats) == 1 else column
+
+
+def _check_date_order(table: Table, column: Column, present: "pd.Series[str]", unread: "pd.Series[str]") -> None:
+    """If day and month change places, one of the two files has been misread, even in the dates that fit both orders."""
+    if not (order := order_of(column.date_format)):
+        return
+    other = "dmy" if order == "mdy" else "mdy"
+    against = only_in_order(unread, other)
+    # A slip of the pen does not count where more dates bear the training file's order out.
+    if len(against) and len(against) >= len(only_in_order(present, order)):
+        first, second = ("day", "month") if other == "dmy" else ("month", "day")
+        raise InputError(
+            f"{table.path}, line {against.index[0]}: {against.iloc[0]!r} in {column.name!r} has the {first} first, but "
+            f"the training file was read with the {second} first. If it has the {first} first too, train again with "
+            f"--date-order {other}. Otherwise, write the dates of this file as 2024-12-31."
+        )
+
+
+def require_columns(table: Table | None, names: Iterable[str]) -> None:
+    if table and (lacking := [name for name in names if table.find(name) is None]):
+        raise InputError(f"{table.path} lacks the training column {lacking[0]!r}. Add it, or leave it out with --drop.")
+
+
+def row_keys(table: Table, spec: Roles, first: int = 1) -> pd.DataFrame:
+    """Rows that nothing names are counted from `first`."""
+    natural = [*spec.series_column, spec.time_column] if spec.modality == "time_series" else []
+    names = [table.find(spec.id_column)] if spec.id_column and table.find(spec.id_column) else natural
+    if found := [own for name in names if name and (own := table.find(name))]:
+        return table.cells[found].reset_index(drop=True)
+    numbers = range(first, first + len(table.cells))
+    return pd.DataFrame({"row_number" if "row" in spec.target else "row": numbers}).astype(str)
+
+
+def _convert(table: Table, column: Column, notes: list[str], whole: bool) -> "pd.Series":
+    name = table.find(column.name)
+    cells = table.cells[name] if name else pd.Series("", index=table.cells.index)
+    values = column.convert(cells)
+    blank = cells[values.isna()]
+    if len(lost := blank[~is_missing(blank)]):
+        where = f"{table.path.name}: {len(lost)} cell(s) of {name!r} are not a {column.type}"
+        example = f"such as {lost.iloc[0][:40]!r} on line {lost.index[0]}"
+        is_most = len(lost) >= values.count() and (whole or len(lost) > 3)
+        if is_most or len(lost) > max(len(cells) / 4, 3):
+            raise InputError(
+                f"{where}, {example}. Write them as the training file does, or leave them blank if they are unknown."
+            )
+        notes.append(f"{where}, {example}. They count as missing.")
+    return values
+
+
+def _weights(table: Table, name: str, decimal: str, y: pd.DataFrame, notes: list[str]) -> NDArray[np.float64] | None:
+    labelled = y.notna().all(axis=1).to_numpy()
+    if (found := table.find(name)) is None:
+        if labelled.any():
+            notes.append(f"{table.path.name} has no column {name!r}, so its rows count equally.")
+        return None
+    cells = table.cells[found]
+    weights = number_column(found, cells, decimal).convert(cells)
+    if len(wrong := cells[labelled & ~(weights >= 0)]):
+        raise InputError(
+            f"{table.path}, line {wrong.index[0]}: the weight {found!r} is {wrong.iloc[0]!r}. Give a number, 0 or more."
+        )
+    if labelled.any() and not weights[labelled].any():
+        raise InputError(f"{table.path}: every weight in {found!r} is 0. Check --weight-column.")
+    return weights.fillna(0).to_numpy()

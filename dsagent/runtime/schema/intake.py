@@ -1,0 +1,191 @@
+"""Reads later rows as a model's training rows were read."""
+
+import difflib
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain, pairwise
+from pathlib import Path
+
+import pandas as pd
+
+from dsagent.runtime.errors import InputError
+from dsagent.runtime.formats.dialect import Dialect
+from dsagent.runtime.formats.reading import Table, read_batches, read_table
+from dsagent.runtime.schema.column import Column
+from dsagent.runtime.schema.conversion import read_features, read_rows, row_keys
+from dsagent.runtime.schema.future import fill_fixed, next_rows, with_steps
+from dsagent.runtime.schema.inference import decimal_mark
+from dsagent.runtime.schema.joins import Join, read_newer, split_join
+from dsagent.runtime.schema.rows import Roles, Rows
+from dsagent.runtime.schema.timeline import SERIES, STEP, Forecast
+from dsagent.runtime.schema.truth import Targets
+from dsagent.runtime.schema.widening import Layout
+
+BATCH_CHARACTERS = 4_000_000
+
+
+@dataclass(frozen=True)
+class Intake:
+    spec: Roles
+    columns: list[Column]
+    joins: dict[str, Join] = field(default_factory=dict)
+    """By the FILE:KEY that each was given as."""
+    layout: Layout | None = None
+    forecast: Forecast | None = None
+    latest: pd.DataFrame | None = None
+    """For a forecast, each series' last training row."""
+
+    def inputs(self, to_learn: bool = False) -> list[Column]:
+        """The columns that a file must have."""
+        columns = [column for column in self.columns if column.type not in ("id", "empty")]
+        if layout := self.layout:
+            own = [*(Column(name, "id") for name in layout.keys), *filter(None, [layout.time])]
+            firsts = {column.name: column for column in columns}
+            own += [replace(firsts.get(f"{name}_0", Column(name, "number")), name=name) for name in layout.channels]
+            columns = own + [column for column in columns if column.name in layout.fixed]
+        if (forecast := self.forecast) and not to_learn:
+            placing = (forecast.time_column, *forecast.series_columns, *forecast.known)
+            columns = [c for c in columns if c.name in placing]
+        joined = {name for join in self.joins.values() for name in join.cells.columns}
+        keys = [key for join in self.joins.values() for key in join.keys]
+        return list({column.name: column for column in keys + columns if column.name not in joined}.values())
+
+    @property
+    def dialect(self) -> Dialect:
+        return Dialect.of(self.spec).for_others([*(c.name for c in self.inputs(to_learn=True)), *self.spec.target])
+
+    def head(self, path: Path) -> Table:
+        return next(read_batches(path, BATCH_CHARACTERS, dialect=self.dialect))
+
+    def check(self, table: Table, to_learn: bool = False) -> None:
+        needed = [*(column.name for column in self.inputs(to_learn)), *self.spec.target * to_learn]
+        if not (lacking := [name for name in needed if not table.find(name)]):
+            return
+        named = ", ".join(map(repr, lacking[:10])) + f" and {len(lacking) - 10} more" * (len(lacking) > 10)
+        close = difflib.get_close_matches(lacking[0], [name for name in table.cells.columns if name not in needed], n=1)
+        remedy = f"Is {close[0]!r} meant? Rename it." if close else "Add what is missing; its cells may be blank."
+        raise InputError(f"{table.path} lacks the column{'s' * (len(lacking) > 1)} {named}. {remedy}")
+
+    def newer_side_tables(self, files: Sequence[Path]) -> dict[str, Path]:
+        """Each file stands in for the side table of its name, or for the only one."""
+        by_name, newer = {split_join(given)[0].name: given for given in self.joins}, {}
+        for file in files:
+            file = split_join(str(file))[0] if ":" in str(file).removeprefix(file.drive) and not file.exists() else file
+            if (given := next(iter(by_name.values())) if len(by_name) == 1 else by_name.get(file.name)) is None:
+                known = f"Name it as one of these: {', '.join(by_name)}." if by_name else "Leave out --join."
+                raise InputError(f"The model has no side table like {file.name}. {known}")
+            newer[given] = file
+        return newer
+
+    def rejoined(self, newer: Mapping[str, Path], notes: list[str]) -> "Intake":
+        """With newer side tables, summed up into the same columns."""
+        used = {column.name for column in self.columns if column.type not in ("id", "empty")}
+        used |= {key.name for join in self.joins.values() for key in join.keys}
+        joins = {
+            given: read_newer(self.joins[given], given, file, self.dialect, used, notes)
+            for given, file in newer.items()
+        }
+        return replace(self, joins=self.joins | joins)
+
+    def batches(self, path: Path, notes: list[str]) -> Iterator[Rows]:
+        """A forecast's rows come all at once, since a script may predict each from the one before."""
+        done = 0
+        tables = read_batches(path, math.inf if self.forecast else BATCH_CHARACTERS, not self.layout, self.dialect)
+        for table, is_last in self._prepared(tables, notes):
+            X = read_features(table, self.columns, notes, whole=is_last and not done)
+            rows = Rows(row_keys(table, self.spec, done + 1), X, X[[]])
+            yield self._ahead(rows, self.forecast, table, notes) if self.forecast else rows
+            done += len(rows)
+
+    def coming(self, horizon: int | None, notes: list[str]) -> Rows:
+        """The next steps of each series that is still open."""
+        if not (forecast := self.forecast):
+            raise InputError("This model is no forecast, so it needs a file of rows, and takes no --horizon.")
+        if horizon is not None and horizon < 1:
+            raise InputError(f"--horizon cannot be {horizon}. Give 1 or more.")
+        steps = horizon or forecast.horizon
+        self._check_reach(steps, forecast, f"--horizon asks for {steps} steps")
+        if forecast.known:
+            names = ", ".join(repr(column.name) for column in self.inputs())
+            raise InputError(f"This forecast needs a file of future rows, with the columns {names}.")
+        open_series = next_rows(self._past, forecast).X[SERIES]
+        rows = next_rows(self._past, replace(forecast, horizon=steps))
+        return rows.take(rows.X.index[rows.X[SERIES].isin(open_series)].to_numpy())
+
+    def labelled(self, path: Path, notes: list[str]) -> Rows:
+        """To learn from."""
+        table = read_table(path, self.dialect)
+        self.check(table, to_learn=True)
+        names = {table.require(name, "the target"): name for name in self.spec.target}
+        table, _ = next(self._prepared([replace(table, cells=table.cells.rename(columns=names))], notes))
+        rows = read_rows(table, self.columns, Targets(table, self.spec, decimal_mark(table)), self.spec, notes)
+        if blank := len(rows) - len(rows.labelled):
+            notes.append(f"{path.name}: left out {blank} row(s) without a target.")
+        rows = rows.take(rows.labelled)
+        if len(rows) < 10 or rows.y.nunique().max() < 2:
+            raise InputError(f"{path} has too little to learn from. Give 10 or more rows, with different targets.")
+        if not self.forecast:
+            return rows
+        self._check_placed(rows, self.forecast, path)
+        if (rows := with_steps(rows, self.forecast)).X.duplicated([SERIES, STEP]).any():
+            raise InputError(f"{path} has two rows for one series and time. Sum them up, or keep one.")
+        return rows
+
+    @property
+    def _past(self) -> Rows:
+        assert self.latest is not None
+        return Rows(self.latest[[]], self.latest, self.latest[[]])
+
+    def _prepared(self, tables: Iterable[Table], notes: list[str]) -> Iterator[tuple[Table, bool]]:
+        """Each batch with its side tables, and whether it is the last."""
+        matched = set[str]()
+        for table, later in pairwise(chain(self.layout.whole_sequences(tables) if self.layout else tables, [None])):
+            assert table
+            self.check(table)
+            notes += table.notes
+            for given, join in self.joins.items():
+                table = join.apply(table)
+                misses = join.misses(table, must_match=not later and given not in matched)
+                notes += [f"{note} A newer one can be given with --join FILE." for note in misses]
+                if given not in matched and join.matches(table):
+                    matched.add(given)
+            yield self.layout.widen(table, notes) if self.layout else table, not later
+
+    def _ahead(self, rows: Rows, forecast: Forecast, table: Table, notes: list[str]) -> Rows:
+        self._check_placed(rows, forecast, table.path)
+        rows = with_steps(rows, forecast)
+        latest = self._past.X
+        ends = rows.X[SERIES].map(latest.set_index(SERIES)[STEP])
+        if len(early := table.cells.index[rows.X[STEP] <= ends]):
+            raise InputError(
+                f"{table.path}, line {early[0]}: {len(early)} row(s) are not later than their series' training rows. "
+                "Remove them, or refit the model if they are new history."
+            )
+        if ends.isna().all():
+            raise InputError(
+                f"No series of {table.path} was in the training data: they look like {rows.X[SERIES].iloc[0]!r} here "
+                f"and {latest[SERIES].iloc[0]!r} there. Write them alike, or refit the model with their history."
+            )
+        if new := set(rows.X[SERIES][ends.isna()]):
+            notes.append(f"{len(new)} series have no past, such as {min(new)!r}.")
+        # A series that has closed is forecast from its own end, and any other from the end of the data.
+        is_closed = ends.notna() & ~rows.X[SERIES].isin(next_rows(self._past, forecast).X[SERIES])
+        ahead = (rows.X[STEP] - ends.where(is_closed, latest[STEP].max()) - forecast.gap).to_numpy(int)
+        where = f"{table.path}, line {table.cells.index[int(ahead.argmax())]}"
+        self._check_reach(ahead.max(), forecast, f"{where}: this row is {ahead.max()} steps ahead")
+        return fill_fixed(rows, self._past, forecast)
+
+    @staticmethod
+    def _check_placed(rows: Rows, forecast: Forecast, path: Path) -> None:
+        for name in (forecast.time_column, *forecast.series_columns):
+            if blank := int(rows.X[name].isna().sum()):
+                raise InputError(f"{path}: {name!r} is blank or unreadable in {blank} row(s). Fill or remove them.")
+
+    @staticmethod
+    def _check_reach(steps: int, forecast: Forecast, asked: str) -> None:
+        if steps > forecast.horizon:
+            raise InputError(
+                f"{asked}, but the model was built and scored for a horizon of {forecast.horizon}. Ask for no more "
+                f"than that, or make a model that reaches so far with `dsagent refit RUN DATA --horizon {steps}`."
+            )

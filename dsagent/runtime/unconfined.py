@@ -1,0 +1,60 @@
+"""Runs an export's scripts in this process. dsagent itself never imports this file."""
+
+import json
+import os
+import platform
+import sys
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+import pandas as pd
+from numpy.typing import NDArray
+
+from dsagent.runtime.errors import DsagentError, InputError, one_line
+from dsagent.runtime.saved import Member
+from dsagent.sandbox.inside import contract
+
+
+def run(folder: Path, job: Callable[[], list[str]]) -> None:
+    """Prints what the job has to say. The exit status is 2 for bad input, and 1 for other failures."""
+    if (folder / "pretrained").is_dir():
+        os.environ.update(HF_HUB_CACHE=str(folder / "pretrained"), HF_HUB_OFFLINE="1", HF_HUB_DISABLE_PROGRESS_BARS="1")
+    try:
+        print(*job(), sep="\n")
+    except (DsagentError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)
+
+
+def check_python(description: dict[str, Any]) -> None:
+    """A saved model holds compiled functions, which can crash another version."""
+    wanted = description["python"]
+    if wanted and wanted.split(".") != list(platform.python_version_tuple()[:2]):
+        raise InputError(f"This model was saved by Python {wanted}. Use that version, or refit it with train.py.")
+
+
+def predict(member: Member, model: Path, X: pd.DataFrame) -> tuple[NDArray[Any], list[str]]:
+    fitted, script_predict = _load(model)
+    contract.seed(member.task["seed"])
+    return contract.as_arrays(script_predict(fitted, X.copy()))
+
+
+def fit(script: Path, X: pd.DataFrame, y: pd.DataFrame, task: dict[str, Any]) -> bytes:
+    module = contract.load_script(str(script), fit="X, y, task", predict="model, X")
+    contract.seed(task["seed"])
+    return contract.fitted(module, X.copy(), y.copy(), json.loads(json.dumps(task)))
+
+
+@cache
+def _load(model: Path) -> Any:
+    try:
+        return cloudpickle.loads(model.read_bytes())
+    except ImportError as error:
+        raise DsagentError(f"{one_line(error)}. Run: pip install -r requirements.txt") from None
+    except Exception as error:
+        raise DsagentError(
+            f"{model} cannot be loaded ({one_line(error)}). Install the versions in requirements.txt, or run train.py."
+        ) from None

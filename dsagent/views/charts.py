@@ -1,0 +1,91 @@
+"""The geometry of the page's charts. The templates draw them."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from dsagent.agents.history import History
+from dsagent.agents.messages import Attempt, Blend
+from dsagent.views.turns import name_of
+
+WIDTH, LEFT, RIGHT, TOP, BOTTOM = 420, 54, 14, 12, 42
+
+
+@dataclass(frozen=True)
+class Axis:
+    low: float
+    high: float
+    start: float
+    end: float
+    """Where `low` and `high` are drawn."""
+
+    @classmethod
+    def around(cls, values: Iterable[float], start: float, end: float, room: float = 0.06) -> "Axis":
+        finite = [value for value in values if math.isfinite(value)] or [0.0]
+        low, high = min(finite), max(finite)
+        margin = room * (high - low) if high - low > 1e-9 * abs(high) else 0.05 * abs(high) or 1.0
+        return cls(low - margin, high + margin, start, end)
+
+    def at(self, value: float) -> float:
+        """A value beyond the axis is drawn at its end."""
+        share = (min(max(value, self.low), self.high) - self.low) / (self.high - self.low)
+        return round(self.start + share * (self.end - self.start), 1)
+
+    @property
+    def ticks(self) -> list[tuple[float, str]]:
+        rough = (self.high - self.low) / 5
+        unit = 10 ** math.floor(math.log10(rough))
+        step = next(factor * unit for factor in (1, 2, 5, 10) if factor * unit >= rough)
+        values = [n * step for n in range(math.ceil(self.low / step), math.floor(self.high / step) + 1)]
+        size, mark = next(
+            (size, mark)
+            for size, mark in ((1e9, "B"), (1e6, "M"), (1e3, "k"), (1, ""))
+            if size == 1 or step >= size / 2
+        )
+        return [(self.at(value), f"{value / size:.7g}{mark * bool(value)}") for value in values]
+
+
+@dataclass(frozen=True)
+class Plot:
+    x: Axis
+    y: Axis
+    height: int
+    width: int = WIDTH
+
+    @classmethod
+    def around(cls, xs: Iterable[float], ys: Iterable[float], height: int = 260, room: float = 0.06) -> "Plot":
+        return cls(Axis.around(xs, LEFT, WIDTH - RIGHT, room), Axis.around(ys, height - BOTTOM, TOP), height)
+
+    def path(self, points: Iterable[tuple[float, float]]) -> str:
+        return " ".join(f"{self.x.at(x)},{self.y.at(y)}" for x, y in points)
+
+
+@dataclass(frozen=True)
+class Step:
+    number: int
+    label: str
+    origin: str
+    score: float | None
+    """None if it failed."""
+
+
+@dataclass(frozen=True)
+class Progress:
+    plot: Plot
+    steps: list[Step]
+    best: list[tuple[float, float]]
+    """The staircase of the best score so far."""
+
+
+def progress(history: History) -> Progress | None:
+    """The constant guess is left out where it would flatten the rest."""
+    attempts = [attempt for attempt in history.all(Attempt) if attempt.status != "skipped"]
+    attempts = attempts[len(history.candidates) > 1 :]
+    steps = [Step(n, name_of(attempt), attempt.origin, attempt.score) for n, attempt in enumerate(attempts, 1)]
+    steps += [Step(len(steps) + 1, "the blend", "blend", b.score) for b in history.all(Blend) if len(b.weights) > 1]
+    if len(scores := [step.score for step in steps if step.score is not None]) < 2:
+        return None
+    leaders = [(n, a.score) for n, a in enumerate(attempts, 1) if a.best and a.score is not None]
+    ends = [*(number for number, _ in leaders[1:]), len(steps)][: len(leaders)]
+    best = [(float(x), score) for (number, score), end in zip(leaders, ends, strict=True) for x in (number, end)]
+    return Progress(Plot.around([0.5, len(steps) + 0.5], scores, room=0.001), steps, best)

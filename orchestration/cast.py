@@ -1,0 +1,54 @@
+"""Who sits in which seat."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+
+from dsagent.agents.ledger import Ledger
+from dsagent.agents.messages import HUMAN, NO_MODEL, Point, SeatSettings
+from dsagent.agents.models.base import Model
+from dsagent.agents.people import Person
+from dsagent.agents.role import ModelRole
+from dsagent.agents.roles.reviewer import Panel, Reviewer
+
+R = TypeVar("R", bound=ModelRole)
+
+
+@dataclass(frozen=True)
+class Sitter:
+    model: Model | None = None
+    person: Person | None = None
+    own: SeatSettings | None = None
+
+    @property
+    def name(self) -> str:
+        return HUMAN if self.person else self.model.name if self.model else NO_MODEL
+
+
+@dataclass(frozen=True)
+class Cast:
+    sitters: dict[str, Sitter] = field(default_factory=dict)
+    """By role, such as `Planner`."""
+    reviewers: list[tuple[Point, Sitter]] = field(default_factory=list)
+    ledger: Ledger = field(default_factory=Ledger)
+
+    @property
+    def writer(self) -> Sitter:
+        """Of the scripts."""
+        return self.sitters.get("Programmer") or self.sitters.get("Adapter") or Sitter()
+
+    def seat(self, role: type[R], model: Model | None) -> R:
+        """`model` serves where the cast has nobody for the role."""
+        sitter = self.sitters.get(role.name, Sitter(model))
+        return role(sitter.model, sitter.person, sitter.own, self.ledger)
+
+    def panel(self) -> list[Panel]:
+        reviewers = [Reviewer(sitter.model, sitter.person, None, self.ledger) for _, sitter in self.reviewers]
+        return [Panel(reviewers)] if reviewers else []
+
+    def with_people(self, change: Callable[[Person], Person]) -> "Cast":
+        def changed(sitter: Sitter) -> Sitter:
+            return replace(sitter, person=change(sitter.person)) if sitter.person else sitter
+
+        sitters = {role: changed(sitter) for role, sitter in self.sitters.items()}
+        return Cast(sitters, [(point, changed(sitter)) for point, sitter in self.reviewers], self.ledger)

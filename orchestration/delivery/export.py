@@ -1,0 +1,104 @@
+"""Puts an export together. No model is opened."""
+
+import copy
+import json
+import re
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+from dsagent.agents.messages import Attempt
+from dsagent.casebank.hub import fetch_model
+from dsagent.orchestration.delivery.card import model_card
+from dsagent.orchestration.delivery.contents import JOIN_TABLE, carried_data
+from dsagent.orchestration.delivery.requirements import requirements
+from dsagent.orchestration.delivery.runtime import runtime_files
+from dsagent.orchestration.evaluation.supplies import pretrained_in
+from dsagent.orchestration.runs.finished_run import FinishedRun
+from dsagent.runtime.errors import InputError
+from dsagent.runtime.formats.files import write_atomically
+from dsagent.runtime.saved import DESCRIPTION, LATEST, SavedModel
+from dsagent.runtime.schema.joins import split_join
+from dsagent.sandbox import weights
+
+SCHEMA_FORMAT = 1
+
+
+def export(run: FinishedRun, folder: Path, say: Callable[[str], None]) -> None:
+    """The folder is filled only once all of it is ready."""
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder} already exists and is not an empty folder. Name another.")
+    files = _files(run)
+    scripts = [member.script.read_text(encoding="utf-8") for member in run.model.members]
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder, prefix=".") as draft:
+        for name, content in files.items():
+            write_atomically(Path(draft, name), content)
+        for name in {name for code in scripts for name in pretrained_in(code)}:
+            _copy_pretrained(name, Path(draft, "pretrained"), say)
+        for path in list(Path(draft).iterdir()):
+            path.rename(folder / path.name)
+    say(" ".join(["The export carries some of your data.", *carried_data(run)]))
+
+
+def _files(run: FinishedRun) -> dict[str, bytes | str]:
+    model, attempts = run.model, run.history.all(Attempt)
+    description = copy.deepcopy(model.description)
+    description["python"] = description["python"] or f"{sys.version_info.major}.{sys.version_info.minor}"
+    # The paths on this machine are of no use there, and may be private.
+    joins = [f"{PureWindowsPath(path).name}:{key}" for path, key in map(split_join, description["spec"]["join"])]
+    joins = [join if joins.count(join) == 1 else f"{number}/{join}" for number, join in enumerate(joins)]
+    unset = dict.fromkeys(("test", "valid", "sample_submission"))
+    description["spec"] |= unset | {"metric": run.history.brief.task.metric, "join": joins}
+    files: dict[str, bytes | str] = dict(runtime_files())
+    for member, record in zip(model.members, description["members"], strict=True):
+        attempt = attempts[member.attempt]
+        name = re.sub(r"\W+", "_", (attempt.case or "") if attempt.origin == "replay" else attempt.origin)[:40]
+        record["script"] = f"scripts/{name}_{member.attempt}.py"
+        record["models"] = [f"model/{member.attempt}-{number}.pkl" for number in range(len(member.models))]
+        files[record["script"]] = member.script.read_bytes()
+        files |= {name: path.read_bytes() for name, path in zip(record["models"], member.models, strict=True)}
+    for number, (join, record) in enumerate(zip(model.intake.joins.values(), description["joins"], strict=True)):
+        record["table"] = JOIN_TABLE.format(number)
+        files[record["table"]] = join.cells.to_parquet()
+    if model.intake.latest is not None:
+        files[LATEST] = model.intake.latest.to_parquet()
+    code = [member.script.read_text(encoding="utf-8") for member in model.members]
+    return files | {
+        DESCRIPTION: _json(description),
+        "schema.json": _json(_schema(model)),
+        "requirements.txt": requirements(code, description["libraries"], description["python"]),
+        "MODEL_CARD.md": model_card(run, description),
+    }
+
+
+def _schema(model: SavedModel) -> dict[str, Any]:
+    intake, coding = model.intake, model.members[0].coding
+    columns = [
+        {"name": column.name, "type": column.type}
+        | ({"decimal": column.decimal} if column.type == "number" else {})
+        | ({"date_format": column.date_format} if column.type == "date" else {})
+        for column in intake.inputs()
+    ]
+    return {
+        "format": SCHEMA_FORMAT,
+        "columns": columns,
+        "id_column": intake.spec.id_column,
+        "targets": list(intake.spec.target),
+        "classes": coding.classes,
+        "positive_labels": coding.positives,
+        "horizon": intake.forecast.horizon if intake.forecast else None,
+    }
+
+
+def _copy_pretrained(name: str, folder: Path, say: Callable[[str], None]) -> None:
+    if not (source := weights.place_of(name)).exists():
+        weights.add(name, fetch_model(name, lambda size: say(f"Downloading {name} ({size}), once.")))
+    shutil.copytree(source, folder / source.name)
+
+
+def _json(values: dict[str, Any]) -> str:
+    return json.dumps(values, indent=2, ensure_ascii=False) + "\n"

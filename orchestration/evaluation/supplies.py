@@ -1,0 +1,57 @@
+"""Brings the sandbox the heavy libraries and the pretrained models that a script names."""
+
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import wait
+
+from dsagent.agents.models.background import in_background
+from dsagent.agents.scripts import syntax
+from dsagent.casebank.hub import fetch_model
+from dsagent.orchestration.evaluation.products import ScriptFailed
+from dsagent.orchestration.evaluation.vectors import embedding_code
+from dsagent.runtime.errors import DsagentError, one_line
+from dsagent.sandbox import weights
+from dsagent.sandbox.base import Sandbox
+
+IMPORT_SECONDS = 5
+
+
+def pretrained_in(code: str) -> list[str]:
+    return syntax.named_strings(code, weights.offered())
+
+
+def pretrained_mb(code: str) -> float:
+    """Of the weights that `embed` needs for each new row, beside the saved model."""
+    return sum(map(weights.megabytes, pretrained_in(embedding_code(code))))
+
+
+def supply(sandbox: Sandbox, code: str, seconds: float, progress: Callable[[str], None] = lambda text: None) -> None:
+    """Skips the script if that would take more than `seconds`."""
+    try:
+        names, modules = pretrained_in(code), syntax.imported_modules(code)
+    except (SyntaxError, ValueError, RecursionError):
+        # Running it gives the better message.
+        return
+    lacking = sandbox.not_loaded(modules)
+    deadline = time.monotonic() + seconds - IMPORT_SECONDS * len(lacking)
+    if lacking and deadline < time.monotonic():
+        raise ScriptFailed("skipped", f"Too little of --max-seconds is left to load {' and '.join(lacking)}.")
+    for name in names:
+        try:
+            if not weights.place_of(name).exists():
+                _download(name, deadline - time.monotonic(), progress)
+            sandbox.offer(name)
+        except (DsagentError, OSError) as error:
+            raise ScriptFailed("skipped", f"Its pretrained model is not at hand. {one_line(error, 300)}") from None
+    sandbox.preload(modules)
+
+
+def _download(name: str, seconds: float, progress: Callable[[str], None]) -> None:
+    def fetch() -> None:
+        weights.add(name, fetch_model(name, lambda size: progress(f"downloading {name} ({size}), once")))
+
+    download = in_background(fetch)
+    if not wait([download], timeout=min(max(0, seconds), threading.TIMEOUT_MAX)).done:
+        raise DsagentError(f"{name} is still downloading. A run with more time will fetch it.")
+    download.result()

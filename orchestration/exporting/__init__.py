@@ -1,1 +1,0 @@
-"""`dsagent export`: a folder that predicts and refits without dsagent."""

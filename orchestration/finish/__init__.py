@@ -1,0 +1,1 @@
+"""Makes the final model. No other package opens the sealed rows."""

@@ -1,0 +1,108 @@
+"""Averages scripts, where that helps on rows that did not set the weights."""
+
+import math
+from collections import Counter
+from collections.abc import Callable
+from operator import itemgetter
+
+import numpy as np
+import pandas as pd
+
+from dsagent.agents.history import History
+from dsagent.agents.messages import Blend
+from dsagent.agents.models.base import Progress
+from dsagent.orchestration.runs import budget
+from dsagent.orchestration.runs.run_folder import RunFolder
+from dsagent.runtime.predictions import average as average
+from dsagent.tasks.scoring.metrics import Metric
+from dsagent.tasks.scoring.scorer import Scorer
+from dsagent.tasks.task import Positions, Rows
+
+MOST_SCRIPTS = 8
+STARTERS, NEAR = 4, 1.15
+"""A blend starts from the best few whose error is near the least, since which of them won is partly luck."""
+STEPS = 6
+"""A weight is a script's share of the starters and of so many greedy picks, at most."""
+PARTS = 5
+"""A single fold is cut into so many."""
+_COUNTING = {"accuracy": 0.0, "f1_macro": 0.5, "balanced_accuracy": 1.0}
+"""Metrics that count hits, and how far each weighs classes alike."""
+
+
+class Blender:
+    """Blends the stored out-of-fold predictions. It runs no script and reads no sealed row."""
+
+    name = "Blender"
+
+    def __init__(self, scorer: Scorer, folder: RunFolder, clock: budget.Clock) -> None:
+        self._scorer, self._folder, self._clock = scorer, folder, clock
+
+    def speak(self, history: History, progress: Progress) -> Blend:
+        scorer, ranked = self._scorer, budget.ranked(history)
+        attempts, best = {attempt.number: attempt for attempt in ranked[:MOST_SCRIPTS]}, ranked[0]
+        tables = {number: self._folder.validation_predictions(number) for number in attempts}
+        left = budget.remaining(history, self._clock.elapsed) - budget.report_seconds(history, history.baselines[0])
+
+        def affordable(numbers: set[int]) -> bool:
+            members = [attempts[number] for number in numbers]
+            ms, mb = sum(a.predict_ms or 0 for a in members), sum(a.model_mb or 0 for a in members)
+            in_time = budget.ending_seconds(history, members) + 1 < left
+            return numbers == {best.number} or (in_time and history.brief.settings.excess(ms, mb) == 1)
+
+        parts = scorer.fold if scorer.fold.any() else next(iter(scorer.units.values())) % PARTS
+        blended, picked = tables[best.number].copy(), tables[best.number].copy()
+        for part in np.unique(parts):
+            progress(f"weighing, part {part + 1}")
+            first, weights = self._weigh(tables, np.flatnonzero(parts != part), affordable)
+            blended.iloc[parts == part] = average(tables, weights).to_numpy()[parts == part]
+            picked.iloc[parts == part] = tables[first].to_numpy()[parts == part]
+        _, weights = self._weigh(tables, np.arange(len(parts)), affordable)
+        # The best script's own score is flattered by having been chosen, so the rival is chosen part by part too.
+        score, loss = scorer.score(blended), self._loss(scorer.rows, tables[best.number])
+        helps = scorer.metric.gain(score, over=best.score or 0.0) > 0 or loss(blended) < loss(picked)
+        if len(weights) == 1 or not helps or self._is_clearly_worse(blended, tables[best.number]):
+            return Blend(iteration=history.iteration, weights={}, score=None)
+        self._folder.save_blend(blended)
+        return Blend(iteration=history.iteration, weights=weights, score=score, interval=scorer.interval(blended))
+
+    def _weigh(
+        self, tables: dict[int, pd.DataFrame], positions: Positions, affordable: Callable[[set[int]], bool]
+    ) -> tuple[int, dict[int, float]]:
+        """The best script on these rows, and a blend that keeps adding whichever helps most, again if need be."""
+        metric, rows = self._scorer.metric, self._scorer.rows.take(positions)
+        tables = {number: table.iloc[positions] for number, table in tables.items() if affordable({number})}
+        if not len(rows):
+            return next(iter(tables)), {next(iter(tables)): 1.0}
+        errors = {n: _error(metric, metric.score(rows.y, table, rows.weights)) for n, table in tables.items()}
+        first, *others = sorted(errors, key=errors.__getitem__)
+        starters, loss = [first], self._loss(rows, tables[first])
+        for number in others[: STARTERS - 1]:
+            if errors[number] - errors[first] <= (NEAR - 1) * abs(errors[first]) and affordable({*starters, number}):
+                starters.append(number)
+        path = [(loss(average(tables, Counter(starters))), Counter(starters))]
+        for _ in range(STEPS):
+            choices = [path[-1][1] + Counter([number]) for number in tables if affordable({*path[-1][1], number})]
+            path.append(min(((loss(average(tables, picks)), picks) for picks in choices), key=itemgetter(0)))
+        picks = min(path, key=itemgetter(0))[1]
+        return first, {number: count / picks.total() for number, count in picks.most_common()}
+
+    def _loss(self, rows: Rows, like: pd.DataFrame) -> Callable[[pd.DataFrame], float]:
+        """A count of hits is too coarse to set weights by, so the squared error of the probabilities stands in."""
+        metric = self._scorer.metric
+        if metric.problem is None or metric.name not in _COUNTING or rows.y.shape[1] > 1:
+            return lambda table: _error(metric, metric.score(rows.y, table, rows.weights))
+        labels = rows.y.iloc[:, 0]
+        truth = labels.to_numpy()[:, None] == like.columns.to_numpy()
+        weights = rows.counts / labels.map(labels.value_counts()).to_numpy(float) ** _COUNTING[metric.name]
+        return lambda table: float(weights @ ((table.to_numpy() - truth) ** 2).sum(axis=1))
+
+    def _is_clearly_worse(self, blended: pd.DataFrame, best: pd.DataFrame) -> bool:
+        scorer = self._scorer
+        behind = scorer.metric.gain(scorer.score(best), over=scorer.score(blended))
+        return math.isnan(behind) or (behind > 0 and behind > (scorer.noise(best, blended) or 0) / 2)
+
+
+def _error(metric: Metric, score: float) -> float:
+    if math.isnan(score):
+        return math.inf
+    return (1 if metric.problem else 0) - score if metric.higher_is_better else score

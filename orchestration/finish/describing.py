@@ -1,0 +1,97 @@
+"""Writes `model.json`: which files are the model, and all that it takes to read new rows as the old were read."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from dsagent.agents.history import History
+from dsagent.agents.messages import Attempt, Finished, Settings
+from dsagent.orchestration.evaluation.harness import Harness
+from dsagent.orchestration.evaluation.supplies import pretrained_in
+from dsagent.orchestration.runs import budget
+from dsagent.orchestration.runs.result import Result
+from dsagent.orchestration.runs.run_folder import RunFolder
+from dsagent.runtime.saved import DESCRIPTION, LATEST, MODEL_FORMAT, digest
+from dsagent.runtime.schema.future import latest_rows
+from dsagent.sandbox.base import Sandbox
+from dsagent.tasks.scoring.splits import Split
+from dsagent.tasks.task import Task
+
+
+@dataclass(frozen=True)
+class Workshop:
+    """What the end of a run works with."""
+
+    task: Task
+    split: Split
+    sandbox: Sandbox
+    folder: RunFolder
+    clock: budget.Clock
+
+
+@dataclass(frozen=True)
+class Entry:
+    attempt: Attempt
+    weight: float
+    models: list[str]
+    """Files of the run's folder."""
+    harness: Harness
+
+
+def describe(shop: Workshop, history: History, members: list[Entry]) -> None:
+    task, folder = shop.task, shop.folder
+    description = {
+        "format": MODEL_FORMAT,
+        "members": [
+            {
+                "attempt": member.attempt.number,
+                "weight": member.weight,
+                "script": f"attempts/{member.attempt.number}/solution.py",
+                "models": member.models,
+                "digests": [digest(folder.path / name) for name in member.models],
+                "classes": member.harness.classes,
+                "task": member.harness.script_task,
+                "pretrained": pretrained_in(member.attempt.code),
+            }
+            for member in members
+        ],
+        "spec": task.spec.model_dump(),
+        "columns": [asdict(column) for column in task.columns],
+        "positives": task.positives,
+        "forecast": asdict(task.forecast) if task.forecast else None,
+        "joins": [
+            {
+                "table": folder.write(f"model/join-{number}.parquet", join.cells.to_parquet()),
+                "keys": [asdict(key) for key in join.keys],
+                "unmatched": join.unmatched,
+            }
+            for number, join in enumerate(task.joins)
+        ],
+        "layout": asdict(task.layout) if task.layout else None,
+        "libraries": history.brief.libraries,
+        "python": shop.sandbox.python,
+    }
+    if task.forecast:
+        folder.write(LATEST, latest_rows(task.train.X).to_parquet())
+    folder.write(DESCRIPTION, json.dumps(description, indent=2) + "\n")
+
+
+def serving_folds(task: Task, settings: Settings) -> slice:
+    """Earlier folds know less of the past, and several models take longer and weigh more than was measured."""
+    return slice(-1 if task.spec.time_column or settings.max_seconds or settings.has_limits else 0, None)
+
+
+class Interim:
+    """Keeps the best script's fold models ready to predict with, in case the run never reaches its ending."""
+
+    def __init__(self, shop: Workshop) -> None:
+        self._shop, self._described = shop, -1
+
+    def __call__(self, path: Path, history: History, result: Result) -> None:
+        shop, brief, best = self._shop, history.brief, history.best
+        if best is None or best.origin == "constant" or best.number == self._described or history.all(Finished):
+            return
+        seconds, self._described = brief.script_task["seconds"], best.number
+        harness = Harness(shop.task, shop.split.development, shop.sandbox, brief.settings.seed, seconds)
+        models = shop.folder.fold_model_names(best.number)[serving_folds(shop.task, brief.settings)]
+        describe(shop, history, [Entry(best, 1.0, models, harness)])

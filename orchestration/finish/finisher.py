@@ -1,0 +1,197 @@
+"""The end of a run: refit, predict, and score the sealed rows, once."""
+
+import math
+from typing import Any
+
+import pandas as pd
+
+from dsagent.agents.history import History
+from dsagent.agents.messages import Attempt, Blend, Finished, Threshold, Withdrawn
+from dsagent.agents.models.base import Progress
+from dsagent.orchestration.evaluation.executor import CONSTANT_SECONDS
+from dsagent.orchestration.evaluation.harness import Harness, ScriptFailed
+from dsagent.orchestration.finish.final_model import FinalModel, Workshop, last_line
+from dsagent.orchestration.finish.influence import influence
+from dsagent.orchestration.finish.picturing import draw
+from dsagent.orchestration.finish.tables import predictions_table, submission_table
+from dsagent.orchestration.runs import budget
+from dsagent.orchestration.runs.picture import PICTURE
+from dsagent.runtime.errors import DsagentError
+from dsagent.runtime.formats.writing import quoting_note, to_csv
+from dsagent.runtime.schema.future import next_rows
+from dsagent.tasks.scoring.scorer import Scorer
+from dsagent.tasks.scoring.thresholds import by_threshold
+from dsagent.tasks.task import Rows
+
+ON_ITS_OWN = 5
+"""Without the support of validation, the test must clear the bar that is set for this many tries."""
+THRESHOLDS_SHOWN = [0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9]
+
+
+class Finisher:
+    """The only agent that reads the sealed rows. It speaks last, so they steer nothing."""
+
+    name = "Finisher"
+
+    def __init__(self, shop: Workshop, scorer: Scorer) -> None:
+        self._shop, self._scorer = shop, scorer
+
+    def speak(self, history: History, progress: Progress) -> Finished | Withdrawn:
+        """A script can pass every fold and still fail on new rows. Then the best before it takes over."""
+        blends = [(history.leaders[-1].number, blend.weights) for blend in history.all(Blend) if blend.weights]
+        notes: list[str] = []
+        for best, weights in blends + [(leader.number, {leader.number: 1.0}) for leader in reversed(history.leaders)]:
+            try:
+                return _Ending(self._shop, self._scorer, history, weights, notes).finish(best, progress)
+            except ScriptFailed as failure:
+                if history.brief.refitting:
+                    raise DsagentError(f"The refitted model fails on new rows ({last_line(failure)}).") from None
+                if history.brief.adaptation and best:
+                    return Withdrawn(iteration=history.iteration, attempt=best, error=failure.error)
+                subject = "The blend" if len(weights) > 1 else f"Script {best}"
+                notes.append(f"{subject} failed on new rows ({last_line(failure)}), so an earlier one serves.")
+        raise DsagentError(f"No script can predict the test rows. {notes[0]}")
+
+
+class _Ending:
+    def __init__(
+        self, shop: Workshop, scorer: Scorer, history: History, weights: dict[int, float], notes: list[str]
+    ) -> None:
+        self._shop, self._task, self._folder = shop, shop.task, shop.folder
+        self._scorer, self._history = scorer, history
+        self._model = FinalModel(shop, history, weights)
+        self._notes = list(notes)
+        self._files: list[str] = []
+
+    def finish(self, best: int, progress: Progress) -> Finished:
+        task, split, model, settings = self._task, self._shop.split, self._model, self._history.brief.settings
+        scored = None
+        model.refit(split.development, progress)
+        if split.holdout:
+            progress("predicting the sealed holdout")
+            scored = self._report(split.holdout, "holdout.csv" if task.test else "predictions.csv")
+            # Only now that their predictions are fixed may these rows be learnt from.
+            model.refit(task.train, progress)
+        if task.test:
+            progress("predicting the test rows")
+            on_test = self._report(task.test, "predictions.csv")
+            scored = scored or on_test
+        elif task.forecast and not task.forecast.known:
+            self._report(next_rows(task.train, task.forecast), "forecast.csv")
+        elif task.forecast:
+            self._notes.append(f"To forecast beyond the data, give the coming {task.forecast.known[0]!r} with --test.")
+        progress("scoring")
+        validation = self._folder.validation_predictions(None if len(model.weights) > 1 else best)
+        verdict = self._judge(validation, scored)
+        thresholds = self._thresholds(validation, scored)
+        progress("drawing")
+        where = "validation rows" if scored is None else "sealed holdout" if split.holdout else "test rows"
+        picture = draw(task, *(scored or (self._scorer.rows, validation)), where)
+        spare = budget.remaining(self._history, self._shop.clock.elapsed)
+        picture = picture.model_copy(
+            update={"columns": influence(task, model, min(spare / 4, self._shop.clock.elapsed / 30 + 1))}
+        )
+        self._folder.write(PICTURE, picture.model_dump_json())
+        return Finished(
+            iteration=self._history.iteration,
+            attempt=best,
+            weights=dict(model.weights),
+            test_on=None if "test" not in verdict else "holdout" if split.holdout else "test",
+            **verdict,
+            **self._agents_gain(best),
+            predict_ms=model.predict_ms,
+            model_mb=model.model_mb,
+            limits_met=settings.excess(model.predict_ms, model.model_mb) == 1 if settings.has_limits else None,
+            thresholds=thresholds,
+            models=model.save(),
+            files=self._files,
+            notes=list(dict.fromkeys(self._notes + model.notes)),
+        )
+
+    def _report(self, rows: Rows, name: str) -> tuple[Rows, pd.DataFrame] | None:
+        """Writes the predictions, and returns those rows that have labels, with theirs."""
+        task, predictions = self._task, self._model.predict(rows.X)
+        self._write(name, predictions_table(task, rows, predictions))
+        if task.submission and rows is task.test:
+            self._write("submission.csv", submission_table(task, predictions), task.submission.separator)
+        return (rows.take(rows.labelled), predictions.iloc[rows.labelled]) if len(rows.labelled) else None
+
+    def _write(self, name: str, table: pd.DataFrame, separator: str = ",") -> None:
+        text, quoted = to_csv(table, self._history.brief.settings.exact_values, separator)
+        self._files.append(self._folder.write(name, text))
+        if quoted:
+            self._notes.append(quoting_note(quoted, name))
+
+    def _judge(self, validation: pd.DataFrame, scored: tuple[Rows, pd.DataFrame] | None) -> dict[str, Any]:
+        """The test scores, and whether the model beats the constant guess by more than luck would."""
+        task, constant = self._task, self._folder.validation_predictions(0)
+        tried = max(1, len(self._history.candidates) + (len(self._model.weights) > 1))
+        stands_out = _is_ahead(self._scorer, validation, constant, tried)
+        if scored is None:
+            return {"beats_constant": stands_out}
+        rows, predictions = scored
+        if (
+            len(task.targets) == 1
+            and task.is_classification
+            and (unseen := set(rows.classes) - set(predictions.columns))
+        ):
+            self._notes.append(f"Classes that the model never saw count as mistakes: {sorted(unseen)[:5]}.")
+        scorer = Scorer(task, rows)
+        if math.isnan(score := scorer.score(predictions)):
+            self._notes.append(f"{task.metric.name} is not defined on the sealed rows: they are too alike.")
+            return {"beats_constant": stands_out}
+        guessed, interval = self._constant_guess(rows), scorer.interval(predictions)
+        promised = self._scorer.interval(validation)
+        if interval and promised and (interval[0] > promised[1] or interval[1] < promised[0]):
+            way = "better" if task.metric.gain(score, over=promised[0]) > 0 else "worse"
+            self._notes.append(
+                f"The test score is far {way} than the validation's interval, {promised[0]:.4g} to {promised[1]:.4g}. "
+                "The sealed rows may differ from the others in time or origin, so check that they are like those "
+                "you will predict."
+            )
+        confirmed = _is_ahead(scorer, predictions, guessed) and (
+            stands_out or _is_ahead(self._scorer, validation, constant)
+        )
+        confirmed = confirmed or _is_ahead(scorer, predictions, guessed, tried=ON_ITS_OWN)
+        return {
+            "test": score,
+            "test_interval": interval,
+            "constant_test": scorer.score(guessed),
+            "constant_test_interval": scorer.interval(guessed),
+            "beats_constant": confirmed or (stands_out and task.metric.gain(score, over=scorer.score(guessed)) > 0),
+        }
+
+    def _constant_guess(self, rows: Rows) -> pd.DataFrame:
+        known, code = self._shop.split.development, self._history.baselines[0].code
+        harness = Harness(self._task, known, self._shop.sandbox, self._history.brief.settings.seed, CONSTANT_SECONDS)
+        return harness.predict(code, harness.fit(code, known, CONSTANT_SECONDS), rows.X, CONSTANT_SECONDS)
+
+    def _thresholds(self, validation: pd.DataFrame, scored: tuple[Rows, pd.DataFrame] | None) -> list[Threshold]:
+        if len(self._task.targets) > 1 or not (positive := self._task.positives.get(self._task.targets[0])):
+            return []
+        table = by_threshold(self._scorer.rows, validation, positive)
+        tables = [
+            table.add_prefix("validation_"),
+            *([by_threshold(*scored, positive).add_prefix("test_")] if scored else []),
+        ]
+        self._write("thresholds.csv", pd.concat(tables, axis=1).reset_index())
+        shown = table.loc[THRESHOLDS_SHOWN].dropna().drop_duplicates().reset_index()
+        return [Threshold.model_validate(row) for row in shown.to_dict("records")]
+
+    def _agents_gain(self, number: int) -> dict[str, Any]:
+        history = self._history
+        best = history.all(Attempt)[number]
+        start = [attempt for attempt in history.baselines if attempt.best and attempt.number <= number][-1]
+        if history.brief.stage != "development" or not history.iteration or best.score is None or start.score is None:
+            return {}
+        if not any(attempt.improved for attempt in history.leaders if start.number < attempt.number <= number):
+            return {"gain_over_replay": 0.0}
+        ours, theirs = (self._folder.validation_predictions(attempt.number) for attempt in (best, start))
+        tried = sum(attempt.origin == "agents" for attempt in history.candidates)
+        gain = self._task.metric.gain(best.score, over=start.score)
+        return {"gain_over_replay": gain, "noise": self._scorer.noise(ours, theirs, tried)}
+
+
+def _is_ahead(scorer: Scorer, ours: pd.DataFrame, theirs: pd.DataFrame, tried: int = 1) -> bool:
+    noise = scorer.noise(ours, theirs, tried)
+    return noise is not None and scorer.metric.gain(scorer.score(ours), over=scorer.score(theirs)) > noise + 1e-12

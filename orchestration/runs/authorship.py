@@ -1,0 +1,73 @@
+"""Says who wrote a script, and which cases it came from."""
+
+from dsagent.agents.history import History
+from dsagent.agents.messages import NO_MODEL, Attempt, Call, Retrieved, Script, Waiting
+from dsagent.agents.scripts import replies
+from dsagent.casebank.case import Case
+
+
+def author_of(history: History, attempt: Attempt) -> str:
+    """Words that can follow "The script is"."""
+    if attempt.origin == "constant":
+        return "the constant guess"
+    if attempt.origin == "replay":
+        case = _retrieved(history)[str(attempt.case)]
+        if case.origin == "shipped":
+            return f"{case.credit or case.author} and shipped with dsagent"
+        return case.credit or f"from a case by {case.author}"
+    if not (call := _writing(history, attempt)):
+        return "made from a case, with no model"
+    if not call.human:
+        return f"model-written ({call.model})"
+    if draft := _accepted_draft(history, call):
+        return f"model-written ({draft.model}) and approved by a person"
+    return f"written by a person ({history.brief.author or 'unknown'})"
+
+
+def cases_behind(history: History, attempt: Attempt) -> list[Case]:
+    """The case that the script started from, and those behind each change since.
+
+    A case counts if a model wrote with it in view, or if a line of its code is in the script. A person may have
+    ignored the case that they were shown, and anyone may have replaced the script that they started from.
+    """
+    known = _retrieved(history)
+    if attempt.origin != "agents":
+        return [known[attempt.case]] if attempt.case in known else []
+    before = [leader for leader in history.leaders if leader.number < attempt.number]
+    start = [leader for leader in before if not leader.iteration][-1:]
+    steps = [attempt] if history.brief.adaptation else [*start, *(step for step in before if step.iteration), attempt]
+    examples = [hit.case.id for hit in history.all(Retrieved)[0].cases] if history.brief.adaptation else []
+    names: list[str] = []
+    by_model = True
+    for step in reversed(steps):
+        call = _writing(history, step)
+        by_model = by_model and call is not None and (not call.human or bool(_accepted_draft(history, call)))
+        names[:0] = [
+            name
+            for name in examples or [step.case or ""]
+            if name in known and (by_model or _lines(history.example(known[name])) & _lines(attempt.code))
+        ]
+    return [known[name] for name in dict.fromkeys(names)]
+
+
+def _retrieved(history: History) -> dict[str, Case]:
+    return {hit.case.id: hit.case for message in history.all(Retrieved) for hit in (*message.cases, *message.replays)}
+
+
+def _writing(history: History, attempt: Attempt) -> Call | None:
+    """The exchange in which a model or a person gave the script."""
+    scripts = [script for script in history.all(Script, attempt.iteration) if script.code == attempt.code]
+    return next((call for script in scripts for call in reversed(script.calls) if call.model != NO_MODEL), None)
+
+
+def _accepted_draft(history: History, call: Call) -> Call | None:
+    """The model's answer, if the person took it as it was. It may have been drafted before a pause."""
+    drafts = [call.draft] if call.draft else [draft for pause in history.all(Waiting) for draft in pause.calls]
+    code = replies.script(call.reply.text)
+    return next((draft for draft in drafts if replies.script(replies.answer(draft.reply.text)) == code), None)
+
+
+def _lines(code: str) -> set[str]:
+    """The lines that two scripts would hardly share by chance."""
+    lines = (line.strip() for line in code.splitlines())
+    return {line for line in lines if len(line) > 40 and not line.startswith(("import ", "from ", "def "))}

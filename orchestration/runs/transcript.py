@@ -1,0 +1,86 @@
+"""The append-only file of messages from which everything else about a run follows."""
+
+import json
+import os
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from dsagent.agents.history import History
+from dsagent.agents.messages import TRANSCRIPT_FORMAT, AnyMessage, Brief, Message
+from dsagent.runtime.errors import InputError, one_line
+from dsagent.runtime.journal import append_record, read_records
+
+NAME, LOCK = "transcript.jsonl", ".lock"
+
+
+@cache
+def _adapter() -> TypeAdapter[AnyMessage]:
+    return TypeAdapter(Message)
+
+
+def append(path: Path, message: AnyMessage) -> None:
+    values = message.model_dump(mode="json")
+    append_record(path, {"source": message.source, "type": message.type, **values})
+
+
+def read(path: Path) -> list[AnyMessage]:
+    return [_adapter().validate_python(record) for record in _records(path)]
+
+
+def current_text(path: Path) -> str:
+    """The file in the current format, without a last line that a crash has cut short."""
+    return "".join(json.dumps(record) + "\n" for record in _records(path))
+
+
+def _records(path: Path) -> list[Any]:
+    records = read_records(path)
+    if records and records[0].get("format", 0) > TRANSCRIPT_FORMAT:
+        raise InputError(f"{path} was written by a newer dsagent. Upgrade to read it.")
+    return [_upgrade(first) for first in records[:1]] + records[1:]
+
+
+def _upgrade(brief: dict[str, Any]) -> dict[str, Any]:
+    """Formats 1 and 2 differ from the current one only in the opening message."""
+    if brief.get("format") not in (1, 2):
+        return brief
+    # They held --bank as it was typed, which means another folder from another working directory.
+    settings = brief["settings"] | ({"bank": brief["bank"]} if brief["settings"].get("bank") else {})
+    return brief | {"format": TRANSCRIPT_FORMAT, "settings": settings}
+
+
+def refuse_links(folder: Path, paths: Iterable[Path]) -> None:
+    """A folder from elsewhere could reach the user's other files through a link."""
+    for path in paths:
+        if path.is_symlink() and not Path(os.path.realpath(path)).is_relative_to(folder.resolve()):
+            raise InputError(f"{path} is a link that leads out of {folder}. Remove it, or put a copy in its place.")
+
+
+def is_live(run: Path) -> bool:
+    """Whether a process is at work on the run."""
+    if not (run / LOCK).exists():
+        return False
+    from filelock import FileLock, Timeout
+
+    try:
+        with FileLock(run / LOCK, timeout=0):
+            return False
+    except OSError as error:
+        return isinstance(error, Timeout)
+
+
+def read_run(run: Path) -> History:
+    path = run / NAME
+    if not path.is_file():
+        raise InputError(f"{run} is not a run's folder: it has no transcript.jsonl. Check the path.")
+    refuse_links(run, (path, run / LOCK, run / "picture.json"))
+    try:
+        history = History(read(path))
+    except (ValueError, AttributeError, TypeError, KeyError) as error:
+        raise InputError(f"{path} is damaged ({one_line(error, 120)}). Restore it.") from None
+    if not history.all(Brief):
+        raise InputError(f"{path} holds no run. Restore it.")
+    return history

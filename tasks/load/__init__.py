@@ -1,0 +1,1 @@
+"""Makes a Task from the user's files."""

@@ -1,0 +1,114 @@
+"""Finds a task's files. A folder may come from someone else, so it cannot name code or files outside itself."""
+
+import os
+import re
+import shlex
+from pathlib import Path
+
+from dsagent.runtime.errors import InputError
+from dsagent.runtime.schema.joins import split_join as split_join
+from dsagent.tasks.spec import TaskSpec, read_spec
+
+PACKED = re.compile(r"\.(gz|bz2|xz|zst|zip)$", re.IGNORECASE)
+_ENDINGS = ("csv", "tsv", "parquet", "pq", "xlsx", "xlsm", "xlsb", "xls", "ods", "jsonl", "ndjson", "json", "zip")
+TABLE_NAME = re.compile(rf"(.+?)\.({'|'.join(_ENDINGS)})(\.(?:gz|bz2|xz|zst|zip))?", re.IGNORECASE)
+_SAMPLE = re.compile(r".*submi(ssion|t).*")
+
+
+def locate(data: Path, given: TaskSpec) -> tuple[Path, TaskSpec]:
+    """The training file, and all that the folder and the user have said."""
+    if not data.is_dir():
+        return data, _with_joins_found(given, data.parent)
+    train, tables = training_file(data), _tables(data)
+    files = {path.name.lower(): path for path in _contents(data)}
+    # A submission of the user's own may lie beside the sample.
+    samples = sorted(filter(_SAMPLE.fullmatch, tables), key=lambda name: "sample" not in name)
+    found = TaskSpec(test=_path(tables.get("test")), sample_submission=_path(tables[samples[0]] if samples else None))
+    if spec_path := files.get("task.yaml") or files.get("task.yml"):
+        if leads_out(spec_path, data):
+            raise InputError(f"{spec_path} is a link that leads out of {data}. Put a copy of the file in its place.")
+        found = found.overruled_by(read_spec(spec_path))
+    spec = found.overruled_by(_with_joins_found(given, data))
+    _check_unnamed(data, spec, given)
+    return train, spec
+
+
+def training_file(data: Path) -> Path:
+    if not data.is_dir():
+        return data
+    if not (train := _tables(data).get("train")):
+        raise InputError(f"{data} has no train.csv, or train file in another format. Add one, or name the file itself.")
+    if leads_out(train, data):
+        raise InputError(
+            f"{train} is a link that leads out of {data}, to {os.path.realpath(train)}. If you mean to use that file, "
+            "name it in place of the folder, or copy it into the folder."
+        )
+    return train
+
+
+def leads_out(path: Path, folder: Path) -> bool:
+    """Whether the path ends outside the folder, once `..` and links have been followed."""
+    return not Path(os.path.realpath(path)).is_relative_to(folder.resolve())
+
+
+def _check_unnamed(folder: Path, spec: TaskSpec, given: TaskSpec) -> None:
+    """Refuses what only the user can allow, and gives all the flags that would allow it."""
+    causes, flags = [], []
+    if spec.has_own_metric and not given.metric:
+        causes.append(f"its metric {spec.metric} is Python code, which would run outside the sandbox")
+        flags += ["--metric", str(spec.metric)]
+    for key in ("test", "valid", "sample_submission", "join"):
+        values = spec.join if key == "join" else list(filter(None, [getattr(spec, key)]))
+        paths = [split_join(value)[0] if key == "join" else Path(value) for value in values]
+        if not getattr(given, key) and (outside := [path for path in paths if leads_out(path, folder)]):
+            causes += [f"it reads {os.path.realpath(path)}, which is outside it" for path in outside]
+            flags += [word for value in values for word in (f"--{key.replace('_', '-')}", value)]
+    if causes:
+        raise InputError(
+            f"The folder {folder} needs your consent: {'; '.join(causes)}. "
+            f"If you have checked this and want it, pass {shlex.join(flags)}"
+        )
+
+
+def is_task(folder: Path) -> bool:
+    return "train" in _tables(folder)
+
+
+def unused_files(data: Path, spec: TaskSpec) -> list[str]:
+    if not data.is_dir():
+        return []
+    named = [
+        _path(_tables(data).get("train")),
+        spec.test,
+        spec.valid,
+        spec.sample_submission,
+        str(spec.metric).rpartition(":")[0],
+    ]
+    used = {Path(path).resolve() for path in (*named, *(split_join(join)[0] for join in spec.join)) if path}
+    return [
+        path.name + "/" * path.is_dir()
+        for path in _contents(data)
+        if path.resolve() not in used and path.name.lower() not in ("task.yaml", "task.yml")
+    ]
+
+
+def _with_joins_found(spec: TaskSpec, folder: Path) -> TaskSpec:
+    """A side table can be named from where the user stands, or from beside the training file."""
+    joins = [(split_join(join)[0], join) for join in spec.join]
+    beside = [str(folder / join) if not path.exists() and (folder / path).exists() else join for path, join in joins]
+    return spec.model_copy(update={"join": tuple(beside)})
+
+
+def _tables(folder: Path) -> dict[str, Path]:
+    """By their names without the endings. Of one table in several formats, the plainest."""
+    found = [(match, path) for path in _contents(folder) if (match := TABLE_NAME.fullmatch(path.name.lower()))]
+    found.sort(key=lambda pair: (bool(pair[0][3]), _ENDINGS.index(pair[0][2])), reverse=True)
+    return {match[1]: path for match, path in found if not path.is_dir()}
+
+
+def _contents(folder: Path) -> list[Path]:
+    return [path for path in sorted(folder.iterdir()) if not path.name.startswith(".")]
+
+
+def _path(path: Path | None) -> str | None:
+    return str(path) if path else None

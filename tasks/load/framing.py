@@ -1,0 +1,76 @@
+"""Settles the problem and what each column is, from the cells and before any row is converted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from dsagent.runtime.schema.column import Column
+from dsagent.runtime.schema.inference import decimal_mark
+from dsagent.runtime.schema.intake import Intake
+from dsagent.runtime.schema.widening import Layout
+from dsagent.tasks.load.columns import infer_columns, resolve_names
+from dsagent.tasks.load.sequences import Widener, are_classed
+from dsagent.tasks.load.sources import Sources
+from dsagent.tasks.load.targets import Targets, infer_problem, infer_separator, stated_problem
+from dsagent.tasks.spec import TaskSpec
+
+
+@dataclass(frozen=True)
+class Framing:
+    spec: TaskSpec
+    sources: Sources
+    columns: list[Column]
+    targets: Targets
+    layout: Layout | None = None
+
+
+def frame(spec: TaskSpec, sources: Sources, notes: list[str], like: Intake | None, stored: Sequence[Column]) -> Framing:
+    """With `like`, the columns are those of an earlier model. The `stored` columns are those of a resumed run."""
+    spec = resolve_names(spec, sources.train, {name for join in sources.joins for name in join.dropped})
+    decimal, doubts = decimal_mark(sources.train), list[str]()
+    given = stated_problem(spec) or ("classification" if sources.sample and sources.sample.has_class_columns else None)
+    spec = spec.model_copy(update={"problem": given or infer_problem(sources.train, spec, decimal, doubts)})
+    is_long = spec.problem == "classification" and bool(spec.series_column)
+    layout = like.layout if like else _layout(spec, sources, notes) if is_long else None
+    if layout:
+        spec, sources = _widened(spec, sources, layout, notes)
+    if like:
+        return Framing(spec, sources, like.columns, Targets(sources.train, spec, decimal), layout)
+    joined = {column.name: column for join in sources.joins for column in join.columns}
+    columns = list(stored) or infer_columns(sources.train, spec, decimal, joined, notes)
+    if not (spec.id_column or is_long):
+        spec, columns = _with_id(spec, columns, sources)
+    if spec.problem == "regression" and not given and are_classed(sources.train, columns, spec):
+        doubts = ["Each sequence's whole number is taken as its class. For a quantity, pass --problem regression."]
+        spec = spec.model_copy(update={"problem": "classification"})
+    notes += doubts
+    target, *others = spec.target
+    if spec.problem == "classification" and not (others or spec.label_separator or target in spec.types):
+        spec = spec.model_copy(update={"label_separator": infer_separator(sources.train.cells[target])})
+    return Framing(spec, sources, columns, Targets(sources.train, spec, decimal), layout)
+
+
+def _layout(spec: TaskSpec, sources: Sources, notes: list[str]) -> Layout:
+    widener = Widener(sources.train, spec)
+    if widener.unused:
+        notes.append(f"Not used, since they change within a sequence and are not numbers: {', '.join(widener.unused)}.")
+    return widener
+
+
+def _widened(spec: TaskSpec, sources: Sources, layout: Layout, notes: list[str]) -> tuple[TaskSpec, Sources]:
+    wide = {
+        "modality": spec.modality or "time_series",
+        "time_column": None,
+        # The columns that named each sequence now name each row.
+        "types": spec.types | dict.fromkeys(set(spec.series_column) - {spec.group_column}, "id"),
+        "id_column": spec.series_column[0] if len(spec.series_column) == 1 else None,
+    }
+    return spec.model_copy(update=wide), sources.each(lambda table: layout.widen(table, notes))
+
+
+def _with_id(spec: TaskSpec, columns: list[Column], sources: Sources) -> tuple[TaskSpec, list[Column]]:
+    asked = sources.sample.id_column if sources.sample else None
+    has_role = asked in (*spec.types, spec.time_column, spec.group_column)
+    if asked and not has_role and sources.train.cells[asked].is_unique:
+        columns = [Column(c.name, "id") if c.name == asked and c.type != "date" else c for c in columns]
+    ids = [column.name for column in columns if column.type == "id"]
+    return spec.model_copy(update={"id_column": asked if asked in ids else next(iter(ids), None)}), columns

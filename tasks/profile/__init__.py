@@ -1,0 +1,1 @@
+"""Describes a task's rows, its leaks, and the errors that a script makes on it."""

@@ -1,0 +1,1 @@
+"""Splits the rows and scores predictions."""

@@ -1,0 +1,101 @@
+"""Finds rows that are copies or near copies of each other, so that no split separates them."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
+
+from dsagent.runtime.schema.rows import Positions
+
+Pairs = tuple[Positions, Positions]
+
+MOST_COLUMNS, ROUNDS = 60, 24
+"""Near copies are sought in the columns with the most different values, in so many random two thirds of them."""
+BY_CHANCE = 0.01
+"""Rows count as near copies only if chance would give fewer than this share of the rows such a partner."""
+CLOSE = 0.02
+"""Two numbers are close if fewer than this share of their column lies between them."""
+
+
+def find_copies(X: pd.DataFrame, y: pd.DataFrame, texts: list[str], near: bool) -> Positions:
+    """Gives each row a number, which it shares with its copies. `y` has the targets of the first rows of `X`."""
+    X = X.assign(**{name: X[name].str.casefold().str.replace(r"[\s.,;:!?\"']+", " ", regex=True) for name in texts})
+    codes = np.array([pd.factorize(X[name].str.strip() if name in texts else X[name])[0] + 1 for name in X.columns])
+    hashes = np.array([pd.util.hash_array(column + (number << 32)) for number, column in enumerate(codes)])
+    exact, random = same_value(hashes.sum(axis=0)), np.random.default_rng(0)
+    # A few columns of few values repeat by chance, in new rows as much as in these.
+    chance = 0 if texts else len(same_value(random.permuted(hashes, axis=1).sum(axis=0))[0])
+    found = [exact] if len(exact[0]) > 2 * chance else []
+    if near:
+        varied = np.argsort(-codes.max(axis=1), kind="stable")[:MOST_COLUMNS]
+        candidates = [*_mostly_equal(codes[varied], hashes[varied], random), *_close(X.iloc[:, varied])]
+        whole = hashes.sum(axis=0)
+        for first, second in candidates:
+            differ = whole[first] != whole[second]
+            if _share_targets((first[differ], second[differ]), y) and _are_few(linked(len(X), [(first, second)])):
+                found.append((first, second))
+    return linked(len(X), found)
+
+
+def same_value(values: "NDArray[np.generic] | pd.Series") -> Pairs:
+    """Pairs each row with the first that has its value. A missing value is equal to none."""
+    codes = pd.factorize(values)[0]
+    present = np.flatnonzero(codes >= 0)
+    firsts = present[np.unique(codes[present], return_index=True)[1]][codes[present]]
+    return present[firsts != present], firsts[firsts != present]
+
+
+def linked(count: int, pairs: Iterable[Pairs]) -> Positions:
+    """Numbers the sets of rows that the pairs connect, in the order of their first rows."""
+    first, second = np.concatenate([np.empty((2, 0), np.intp), *map(np.array, pairs)], axis=1)
+    graph = coo_array((np.ones(len(first), bool), (first, second)), shape=(count, count))
+    return np.asarray(connected_components(graph, directed=False)[1], dtype=np.intp)
+
+
+def _mostly_equal(codes: NDArray[np.intp], hashes: NDArray[np.uint64], random: np.random.Generator) -> Iterator[Pairs]:
+    """Rows that differ in a few cells only, such as the time of an export."""
+    columns, count = codes.shape
+    rarity = np.array([np.log(count / np.bincount(column)[column], dtype=np.float32) for column in codes])
+    subsets = {tuple(sorted(random.permutation(columns)[: columns * 2 // 3])) for _ in range(ROUNDS)}
+    for subset in map(list, subsets - {()}):
+        first, second = same_value(hashes[subset].sum(axis=0))
+        unlikely = rarity[np.ix_(subset, first)].sum(axis=0) > np.log(count / BY_CHANCE)
+        yield first[unlikely], second[unlikely]
+
+
+def _close(X: pd.DataFrame) -> Iterator[Pairs]:
+    """Rows whose numbers differ by a little noise or by rounding."""
+    numbers = X.select_dtypes("number")
+    ranks = numbers.rank(pct=True).fillna(-1).to_numpy()
+    fine = ranks[:, numbers.nunique().to_numpy() > 1 / CLOSE][:, :8]
+    if fine.shape[1] < 3 or numbers.shape[1] < X.shape[1] / 3:
+        return
+    radius = min(CLOSE, (BY_CHANCE / len(X)) ** (1 / fine.shape[1]) / 2)
+    distinct = np.flatnonzero(~pd.DataFrame(fine).duplicated())
+    nearest = KDTree(fine[distinct]).query(fine[distinct], k=[2, 3, 4], p=np.inf, distance_upper_bound=radius)[1]
+    rows, places = np.nonzero(nearest < len(distinct))
+    first, second = distinct[rows], distinct[nearest[rows, places]]
+    alike = (np.abs(ranks[first] - ranks[second]) <= CLOSE).mean(axis=1) >= 0.9
+    yield first[alike], second[alike]
+
+
+def _share_targets(pairs: Pairs, y: pd.DataFrame) -> bool:
+    """Copies have the same target far more often than two rows drawn at random. Rows that are merely alike do not."""
+    known = np.maximum(*pairs) < len(y)
+    if known.sum() < 3:
+        return False
+    target = y.iloc[:, 0].to_numpy()
+    first, second = target[pairs[0][known]], target[pairs[1][known]]
+    others = np.random.default_rng(0).permutation(target)
+    if target.dtype == object:
+        return bool((first != second).mean() <= 0.2 * (target != others).mean())
+    return bool(np.abs(first - second).mean() <= 0.05 * np.abs(target - others).mean())
+
+
+def _are_few(sets: Positions) -> bool:
+    """A large part of the table is a kind of row, and not one row that was saved many times."""
+    return bool(np.bincount(sets).max() <= max(10, len(sets) / 20))
