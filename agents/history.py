@@ -26,7 +26,7 @@ M = TypeVar("M", bound=Spoken)
 
 
 @dataclass(frozen=True)
-class Experiment:
+class Iteration:
     """A finished iteration."""
 
     plan: Plan
@@ -152,9 +152,9 @@ class History:
         return self.replays[done:]
 
     @property
-    def experiments(self) -> list[Experiment]:
+    def experiments(self) -> list[Iteration]:
         return [
-            Experiment(self.all(Plan, log.iteration)[-1], next(reversed(self.all(Attempt, log.iteration)), None), log)
+            Iteration(self.all(Plan, log.iteration)[-1], next(reversed(self.all(Attempt, log.iteration)), None), log)
             for log in self.all(Log)
         ]
 

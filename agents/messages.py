@@ -5,14 +5,10 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field
 
 from dsagent.agents.models.base import Reply, Request
-from dsagent.agents.settings import HURRIED_SECONDS as HURRIED_SECONDS
-from dsagent.agents.settings import Adaptation as Adaptation
-from dsagent.agents.settings import SeatSettings as SeatSettings
-from dsagent.agents.settings import Settings as Settings
+from dsagent.agents.settings import Adaptation, Settings
 from dsagent.casebank.case import Case, Hit
 from dsagent.tasks.spec import TaskSpec
-from dsagent.tasks.summary import Interval as Interval
-from dsagent.tasks.summary import TaskSummary
+from dsagent.tasks.summary import Interval, TaskSummary
 
 TRANSCRIPT_FORMAT = 3
 NO_MODEL, HUMAN = "none", "human"

@@ -1,4 +1,4 @@
-"""What a role is. Roles know nothing of AutoGen: a Seat puts one into the group chat."""
+"""What a role is. Roles know nothing of AutoGen: a Participant puts one into the group chat."""
 
 import hashlib
 import math
@@ -10,10 +10,11 @@ from typing import Protocol, cast
 from dsagent.agents import prompts
 from dsagent.agents.history import History
 from dsagent.agents.ledger import Ledger
-from dsagent.agents.messages import HUMAN, NO_MODEL, AnyMessage, Call, Point, SeatSettings, Waiting
-from dsagent.agents.models.base import Metered, Model, OverBudget, Progress, PromptTooLong, Reply, Request
+from dsagent.agents.messages import HUMAN, NO_MODEL, AnyMessage, Call, Point, Waiting
+from dsagent.agents.models.base import LanguageModel, Metered, OverBudget, Progress, PromptTooLong, Reply, Request
 from dsagent.agents.people import Paused, Person, Question
 from dsagent.agents.scripts import replies
+from dsagent.agents.settings import SeatSettings
 from dsagent.runtime.errors import InputError
 
 SQUEEZES = 4
@@ -29,7 +30,7 @@ class Role(Protocol):
     def name(self) -> str: ...
 
     def speak(self, history: History, progress: Progress) -> AnyMessage:
-        """The next message. The Seat adds the speaker's name and the time."""
+        """The next message. The Participant adds the speaker's name and the time."""
 
 
 class ModelRole:
@@ -41,14 +42,14 @@ class ModelRole:
 
     def __init__(
         self,
-        model: Model | None,
+        model: LanguageModel | None,
         person: Person | None = None,
         own: SeatSettings | None = None,
         ledger: Ledger | None = None,
     ) -> None:
         self.ledger = ledger or Ledger()
         self.model, self.person, self._own = model, person, own or SeatSettings()
-        self._asking: tuple[Model, Request, float] | None = None
+        self._asking: tuple[LanguageModel, Request, float] | None = None
         """The call in hand, and when it began."""
 
     @property
@@ -108,7 +109,7 @@ class ModelRole:
                 calls.append(Call(model=model.name, request=request, reply=reply, seconds=time.monotonic() - started))
         return calls
 
-    def _call(self, model: Model, requests: list[Request], history: History, progress: Progress) -> Call:
+    def _call(self, model: LanguageModel, requests: list[Request], history: History, progress: Progress) -> Call:
         """With the first of the requests that the model reads whole."""
         question = hashlib.sha256(ascii((self.name, requests[0].user)).encode()).hexdigest()
         earlier = self.ledger.calls(history.turn, question)

@@ -23,9 +23,9 @@ from peers import error
 
 from dsagent import api
 from dsagent.agents.cases.selection import order_replays
-from dsagent.agents.messages import Adaptation, Settings
 from dsagent.agents.models.choice import prepare_model
 from dsagent.agents.scripts import syntax
+from dsagent.agents.settings import Adaptation, Settings
 from dsagent.casebank.case import Case
 from dsagent.casebank.catalogue import shipped_cases
 from dsagent.environment import open_bank

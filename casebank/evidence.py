@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
 from dsagent.casebank.case import Case
-from dsagent.casebank.track import Outcome, Profile, TrackRecord, record_id, script_digest
+from dsagent.casebank.track import CaseResult, Profile, TrackRecord, record_id, script_digest
 from dsagent.tasks.summary import TaskSummary
 
 PRIOR_WEIGHT = 0.15
@@ -84,7 +84,7 @@ def _weighed(task: TaskSummary, records: Iterable[TrackRecord]) -> list[tuple[fl
     return [(SAME_TASK_WEIGHT if record.id == own else likeness(profile, record.profile), record) for record in records]
 
 
-def _counts(outcome: Outcome, case: Case, kind: str) -> bool:
+def _counts(outcome: CaseResult, case: Case, kind: str) -> bool:
     """A shipped case stays the same approach when it is revised, but may have been mended."""
     same = outcome.script == script_digest(case.code.get(kind, ""))
     return same or (case.origin == "shipped" and outcome.status == "scored")

@@ -44,7 +44,7 @@ class Profile(BaseModel, frozen=True):
         )
 
 
-class Outcome(BaseModel, frozen=True):
+class CaseResult(BaseModel, frozen=True):
     case: str
     status: Literal["scored", "failed", "timeout"]
     error: Ratio | None = None
@@ -62,8 +62,8 @@ class TrackRecord(BaseModel, frozen=True):
     task: str
     """Its name."""
     profile: Profile
-    solutions: tuple[Outcome, ...] = ()
-    insights: tuple[Outcome, ...] = ()
+    solutions: tuple[CaseResult, ...] = ()
+    insights: tuple[CaseResult, ...] = ()
     constant: Ratio = 1.0
     """The constant guess's error over the best solution's."""
     author: str = ""
@@ -100,11 +100,11 @@ def rounded(ratio: float) -> float:
     return float(f"{ratio:.6g}")
 
 
-def _scaled(outcomes: tuple[Outcome, ...], factor: float) -> tuple[Outcome, ...]:
+def _scaled(outcomes: tuple[CaseResult, ...], factor: float) -> tuple[CaseResult, ...]:
     return tuple(o.model_copy(update={"error": o.error and rounded(o.error * factor)}) for o in outcomes)
 
 
-def _updated(earlier: tuple[Outcome, ...], later: tuple[Outcome, ...]) -> tuple[Outcome, ...]:
+def _updated(earlier: tuple[CaseResult, ...], later: tuple[CaseResult, ...]) -> tuple[CaseResult, ...]:
     """Running out of time does not unsay an earlier result."""
     outcomes = {outcome.case: outcome for outcome in earlier}
     return tuple((outcomes | {o.case: o for o in later if o.status != "timeout" or o.case not in outcomes}).values())

@@ -8,13 +8,12 @@ from pathlib import Path
 
 from dsagent import consent
 from dsagent.agents.cases.privacy import quoting_cases
-from dsagent.agents.messages import NO_MODEL, Adaptation, Finished, Settings
+from dsagent.agents.messages import NO_MODEL, Finished
 from dsagent.agents.models.choice import prepare_model
 from dsagent.agents.people import Person, Question
+from dsagent.agents.settings import Adaptation, Settings
 from dsagent.casebank.embedding import SentenceEmbedder
 from dsagent.casting import Guests, has_own_sitters, prepare_cast
-from dsagent.checks import EMBEDDED_SECONDS as EMBEDDED_SECONDS
-from dsagent.checks import FEWEST_SECONDS as FEWEST_SECONDS
 from dsagent.checks import as_run, check
 from dsagent.environment import home, open_bank
 from dsagent.orchestration.cast import Cast
@@ -29,10 +28,9 @@ from dsagent.orchestration.runs.finished_run import open_run
 from dsagent.orchestration.runs.observer import Observer
 from dsagent.orchestration.runs.run_folder import RunFolder, choose_folder
 from dsagent.orchestration.runs.transcript import read_run
-from dsagent.request import SETUP_SECONDS as SETUP_SECONDS
-from dsagent.request import Job
+from dsagent.request import RunRequest
 from dsagent.resuming import Wishes, to_resume
-from dsagent.run import Run as Run
+from dsagent.run import Run
 from dsagent.runtime.errors import InputError
 from dsagent.runtime.serving import Order, Report
 from dsagent.sandbox.choice import open_sandbox
@@ -52,8 +50,8 @@ def run_development(
     keep_data: bool = False,
 ) -> Run:
     """`started`, by `time.monotonic`, is when the time budget began to run."""
-    job = Job(Development, data, None, settings, out, guests or Guests(), spec)
-    return _run(replace(job, keep_data=keep_data), observer, started)
+    request = RunRequest(Development, data, None, settings, out, guests or Guests(), spec)
+    return _run(replace(request, keep_data=keep_data), observer, started)
 
 
 def run_deployment(
@@ -77,8 +75,8 @@ def run_deployment(
     if settings.model == "none" and adaptation != Adaptation() and not has_own_sitters(settings, guests):
         raise InputError("With --model none there is no Adapter. Leave out --examples, --random-example and --advice.")
     settings = settings.model_copy(update={"iterations": 1, "replays": None, "retain": False, "variant": "full"})
-    job = Job(Deployment, data, None, settings, out, guests, spec, adaptation)
-    return _run(replace(job, keep_data=keep_data), observer, started)
+    request = RunRequest(Deployment, data, None, settings, out, guests, spec, adaptation)
+    return _run(replace(request, keep_data=keep_data), observer, started)
 
 
 def resume(run: Path, observer: Observer, wishes: Wishes, guests: Guests) -> Run:
@@ -123,7 +121,7 @@ def run_refit(
     )
     stage = partial(Refit, fit_seconds=brief.script_task["seconds"])
     load = partial(load_newer, earlier, data, spec)
-    return _run(Job(stage, data, load, settings, out, refitting=refitting(earlier)), observer, None)
+    return _run(RunRequest(stage, data, load, settings, out, refitting=refitting(earlier)), observer, None)
 
 
 def predict(run: Path, order: Order, observer: Observer, *, sandbox: str = "auto") -> Report:
@@ -136,23 +134,23 @@ def export(run: Path, folder: Path, observer: Observer) -> None:
     export_run(open_run(run), folder, observer.notice)
 
 
-def _run(job: Job, observer: Observer, started: float | None) -> Run:
-    clock, settings, earlier = Clock(started or time.monotonic()), job.settings, job.earlier
+def _run(request: RunRequest, observer: Observer, started: float | None) -> Run:
+    clock, settings, earlier = Clock(started or time.monotonic()), request.settings, request.earlier
     check(settings)
     observer.working("Setup", "reading the data")
-    job, task, split, summary = job.understood(observer, clock)
-    path = job.out if earlier and job.out else choose_folder(job.out, task.spec.name)
-    load_cast = prepare_cast(job.stage, settings, job.guests, observer, prepare_model)
+    request, task, split, summary = request.understood(observer, clock)
+    path = request.out if earlier and request.out else choose_folder(request.out, task.spec.name)
+    load_cast = prepare_cast(request.stage, settings, request.guests, observer, prepare_model)
     bank_options = settings.model_dump(include={"bank", "shipped_cases", "embedder"}, exclude_defaults=True)
-    settings = as_run(settings, observer, has_own_sitters(settings, job.guests))
-    if not (settings.iterations or job.earlier) and (settings.is_paper or settings.variant != "full"):
+    settings = as_run(settings, observer, has_own_sitters(settings, request.guests))
+    if not (settings.iterations or request.earlier) and (settings.is_paper or settings.variant != "full"):
         raise InputError("--protocol paper and --variant say how the agents work. Give --iterations and a --model.")
-    if not settings.iterations and (settings.review or settings.human or job.guests.reviewers):
+    if not settings.iterations and (settings.review or settings.human or request.guests.reviewers):
         raise InputError(
             "This run has no iteration to join or to review. Give it --iterations, and a --model or --human."
         )
     bank = open_bank(observer.notice, **bank_options)
-    if not job.refitting:
+    if not request.refitting:
         bank.check()
     if not settings.samples:
         bank.hide(quoting_cases(bank.cases(), split.development, summary))
@@ -160,7 +158,7 @@ def _run(job: Job, observer: Observer, started: float | None) -> Run:
     observer.working("Setup", "starting the sandbox")
     with open_sandbox(settings.sandbox, observer.notice) as sandbox:
         named = (task.spec.test, task.spec.valid, bank.location if "://" not in bank.location else None)
-        for private in (job.data, path, home(), *(Path(name) for name in named if name)):
+        for private in (request.data, path, home(), *(Path(name) for name in named if name)):
             if sandbox.shares(private):
                 raise InputError(f"{private} lies among the libraries, where scripts can read it. Move it elsewhere.")
         if settings.iterations and settings.embedder and isinstance(bank.embedder, SentenceEmbedder):
@@ -173,13 +171,13 @@ def _run(job: Job, observer: Observer, started: float | None) -> Run:
         settings = settings.model_copy(update={"replays": settings.replay_count})
         is_own = not earlier or consent.is_own(path)
         opening = RunFolder.reopen if earlier else RunFolder.create
-        with opening(path if job.out else choose_folder(None, task.spec.name)) as folder:
+        with opening(path if request.out else choose_folder(None, task.spec.name)) as folder:
             folder.views += [consent.mark_as_own, write_report] if is_own else [write_report]
             keep_vectors(sandbox, folder.vectors)
-            data = Path(shutil.copytree(job.data, folder.path / "data")) if job.keep_data else job.data
-            stage = job.make_stage(task, split, settings, team.writer.model, sandbox, bank, folder, cast=team)
-            stage = replace(stage, finishing=job.finishing)
-            brief = job.brief(stage, summary, data)
+            data = Path(shutil.copytree(request.data, folder.path / "data")) if request.keep_data else request.data
+            stage = request.make_stage(task, split, settings, team.writer.model, sandbox, bank, folder, cast=team)
+            stage = replace(stage, finishing=request.finishing)
+            brief = request.brief(stage, summary, data)
             observer.opened(folder.path)
             if earlier:
                 clock.started = time.monotonic() - folder.history().messages[-1].elapsed

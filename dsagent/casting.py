@@ -8,9 +8,10 @@ from typing import Any, cast, get_args
 
 from dsagent.agents.guests import AgentModel, Loop, as_person, is_proxy
 from dsagent.agents.ledger import Ledger
-from dsagent.agents.messages import Brief, Point, SeatSettings, Settings, Stage
+from dsagent.agents.messages import Brief, Point, Stage
 from dsagent.agents.models.address import is_same_endpoint, run_endpoint
-from dsagent.agents.models.base import Model, Terms, is_remote
+from dsagent.agents.models.base import LanguageModel, Terms, is_remote
+from dsagent.agents.settings import SeatSettings, Settings
 from dsagent.orchestration.cast import Cast, Sitter
 from dsagent.orchestration.runs.observer import Observer
 from dsagent.runtime.errors import InputError, suggest
@@ -20,7 +21,7 @@ ROLES: dict[Stage, tuple[str, ...]] = {
     "deployment": ("adapter",),
     "refit": (),
 }
-Prepare = Callable[[str, str | None, Callable[[str], None], Terms], Callable[[], Model | None]]
+Prepare = Callable[[str, str | None, Callable[[str], None], Terms], Callable[[], LanguageModel | None]]
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ def prepare_cast(
     ledger = Ledger(settings.max_cost)
 
     @cache
-    def prepared(name: str, url: str | None, terms: Terms) -> Callable[[], Model | None]:
+    def prepared(name: str, url: str | None, terms: Terms) -> Callable[[], LanguageModel | None]:
         return cache(prepare(name, url, observer.notice, terms))
 
     usual = prepared(*_choice(settings, SeatSettings(), ledger))

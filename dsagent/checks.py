@@ -3,9 +3,8 @@
 import math
 from pathlib import Path
 
-from dsagent.agents.messages import Settings
 from dsagent.agents.models.address import run_endpoint
-from dsagent.agents.settings import PROTOCOLS, VARIANTS
+from dsagent.agents.settings import PROTOCOLS, VARIANTS, Settings
 from dsagent.orchestration.runs.observer import Observer
 from dsagent.runtime.errors import InputError, suggest, without_secrets
 

@@ -11,15 +11,17 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from dsagent.agents.messages import Brief, SeatSettings, Settings
+from dsagent.agents.messages import Brief
 from dsagent.agents.models.address import is_same_endpoint, run_endpoint, variable
 from dsagent.agents.models.base import is_remote
+from dsagent.agents.settings import SeatSettings, Settings
 from dsagent.environment import home
 from dsagent.orchestration.refit import side_table
 from dsagent.orchestration.runs import transcript
 from dsagent.orchestration.runs.finished_run import FinishedRun
 from dsagent.runtime.errors import InputError
-from dsagent.tasks.load.folder import leads_out, split_join, training_file
+from dsagent.runtime.schema.joins import split_join
+from dsagent.tasks.load.folder import leads_out, training_file
 from dsagent.tasks.spec import TaskSpec, read_spec
 
 Need = tuple[str, str, str]

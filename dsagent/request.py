@@ -7,8 +7,9 @@ from pathlib import Path
 
 from dsagent import __version__
 from dsagent.agents.cases.privacy import without_samples
-from dsagent.agents.messages import Adaptation, Brief, Refitting, Settings
+from dsagent.agents.messages import Brief, Refitting
 from dsagent.agents.messages import Stage as StageName
+from dsagent.agents.settings import Adaptation, Settings
 from dsagent.casting import Guests
 from dsagent.environment import author
 from dsagent.orchestration.runs.budget import Clock
@@ -30,7 +31,7 @@ SETUP_SECONDS = 15
 
 
 @dataclass(frozen=True)
-class Job:
+class RunRequest:
     make_stage: Callable[..., Stage]
     data: Path
     load: Callable[[], Task] | None
@@ -53,7 +54,7 @@ class Job:
     def stage(self) -> StageName:
         return "deployment" if self.adaptation else "refit" if self.refitting else "development"
 
-    def understood(self, observer: Observer, clock: Clock) -> tuple["Job", Task, Split, TaskSummary]:
+    def understood(self, observer: Observer, clock: Clock) -> tuple["RunRequest", Task, Split, TaskSummary]:
         """Reads the data, divides it, and has the user settle any leak. Nothing has been spent yet."""
         if self.earlier and self.out:
             task, split = load_again(self.out, self.earlier, self.data)

@@ -11,7 +11,7 @@ from dsagent.agents.models.address import run_endpoint
 from dsagent.casting import Guests, check_same
 from dsagent.orchestration.deployment import Deployment
 from dsagent.orchestration.development import Development
-from dsagent.request import Job
+from dsagent.request import RunRequest
 from dsagent.runtime.errors import InputError, without_secrets
 from dsagent.runtime.schema.joins import split_join
 from dsagent.tasks.spec import TaskSpec
@@ -32,7 +32,7 @@ class Wishes:
 
 def to_resume(
     run: Path, history: History, wishes: Wishes, guests: Guests, usual_bank: str, say: Callable[[str], None]
-) -> Job:
+) -> RunRequest:
     brief, finish, is_own = history.brief, wishes.finish, consent.is_own(run)
     if brief.refitting:
         raise InputError(f"{run} is a refit, which spends nothing but time. Start it again.")
@@ -70,7 +70,9 @@ def to_resume(
                 say(f"This run began with the default case bank at {brief.bank}, and goes on with yours, {usual_bank}.")
         consent.require(run, needs)
     brief = brief.model_copy(update={"given": given})
-    return Job(stage, source, None, settings, run, guests, adaptation=brief.adaptation, earlier=brief, finishing=finish)
+    return RunRequest(
+        stage, source, None, settings, run, guests, adaptation=brief.adaptation, earlier=brief, finishing=finish
+    )
 
 
 def _found_again(given: TaskSpec, source: Path, allow: Collection[str]) -> TaskSpec:

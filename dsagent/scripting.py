@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from pydantic import ValidationError
 
-from dsagent.agents.messages import Adaptation, Settings
 from dsagent.agents.models.address import variable
+from dsagent.agents.settings import Adaptation, Settings
 from dsagent.options import DeployOptions, DevelopOptions, File, Names, Seat, Talk
 from dsagent.orchestration.runs.observer import Observer
 from dsagent.run import Run

@@ -5,18 +5,19 @@ from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from dsagent.agents.ledger import Ledger
-from dsagent.agents.messages import HUMAN, NO_MODEL, Point, SeatSettings
-from dsagent.agents.models.base import Model
+from dsagent.agents.messages import HUMAN, NO_MODEL, Point
+from dsagent.agents.models.base import LanguageModel
 from dsagent.agents.people import Person
 from dsagent.agents.role import ModelRole
 from dsagent.agents.roles.reviewer import Panel, Reviewer
+from dsagent.agents.settings import SeatSettings
 
 R = TypeVar("R", bound=ModelRole)
 
 
 @dataclass(frozen=True)
 class Sitter:
-    model: Model | None = None
+    model: LanguageModel | None = None
     person: Person | None = None
     own: SeatSettings | None = None
 
@@ -37,7 +38,7 @@ class Cast:
         """Of the scripts."""
         return self.sitters.get("Programmer") or self.sitters.get("Adapter") or Sitter()
 
-    def seat(self, role: type[R], model: Model | None) -> R:
+    def seat(self, role: type[R], model: LanguageModel | None) -> R:
         """`model` serves where the cast has nobody for the role."""
         sitter = self.sitters.get(role.name, Sitter(model))
         return role(sitter.model, sitter.person, sitter.own, self.ledger)

@@ -21,7 +21,7 @@ from dsagent.agents.people import Paused
 from dsagent.agents.role import ModelRole, Role
 from dsagent.agents.roles.reviewer import Panel
 from dsagent.orchestration.flow import next_speaker
-from dsagent.orchestration.participant import Seat, unwrap, wrap
+from dsagent.orchestration.participant import Participant, unwrap, wrap
 from dsagent.orchestration.runs import budget, transcript
 from dsagent.orchestration.runs.observer import Observer
 from dsagent.orchestration.runs.run_folder import RunFolder
@@ -129,7 +129,7 @@ class Conversation:
             return
         self._loop = asyncio.get_running_loop()
         team = SelectorGroupChat(
-            [Seat(role, self) for role in self._roles],
+            [Participant(role, self) for role in self._roles],
             # The selector always names a speaker, so the chat never asks a model to choose one.
             model_client=cast(ChatCompletionClient, None),
             selector_func=lambda thread: next_speaker(History(unwrap(thread))),

@@ -11,7 +11,7 @@ from autogen_core import CancellationToken
 
 from dsagent.agents.history import History
 from dsagent.agents.messages import AnyMessage
-from dsagent.agents.models.background import in_background as in_background
+from dsagent.agents.models.background import in_background
 from dsagent.agents.role import Role
 
 ENVELOPES: dict[type, type[StructuredMessage[Any]]] = {
@@ -35,7 +35,7 @@ class Floor(Protocol):
         """Lets the role speak. The message is on disk when this returns, since the chat runs ahead of its readers."""
 
 
-class Seat(BaseChatAgent):
+class Participant(BaseChatAgent):
     def __init__(self, role: Role, floor: Floor) -> None:
         super().__init__(role.name, description=type(role).__doc__ or role.name)
         self._role, self._floor = role, floor

@@ -5,10 +5,11 @@ import math
 from dataclasses import dataclass, field
 
 from dsagent.agents.history import History
-from dsagent.agents.messages import Blend, Brief, OutOfTime, Settings
-from dsagent.agents.models.base import Model
+from dsagent.agents.messages import Blend, Brief, OutOfTime
+from dsagent.agents.models.base import LanguageModel
 from dsagent.agents.people import Paused
 from dsagent.agents.role import Role
+from dsagent.agents.settings import Settings
 from dsagent.casebank.bank import CaseBank
 from dsagent.orchestration.cast import Cast
 from dsagent.orchestration.chat import Conversation
@@ -34,7 +35,7 @@ class Stage:
     task: Task
     split: Split
     settings: Settings
-    model: Model | None
+    model: LanguageModel | None
     sandbox: Sandbox
     bank: CaseBank
     folder: RunFolder

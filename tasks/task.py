@@ -7,8 +7,7 @@ from numpy.typing import NDArray
 
 from dsagent.runtime.schema.column import Column
 from dsagent.runtime.schema.joins import Join
-from dsagent.runtime.schema.rows import Positions as Positions
-from dsagent.runtime.schema.rows import Rows as Rows
+from dsagent.runtime.schema.rows import Rows
 from dsagent.runtime.schema.timeline import Forecast
 from dsagent.runtime.schema.widening import Layout
 from dsagent.runtime.submission import Submission

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from dsagent import api, environment, scripting
-from dsagent.agents.messages import Adaptation, Settings
+from dsagent.agents.settings import Adaptation, Settings
 from dsagent.casebank.bank import CaseBank
 from dsagent.casebank.stores import FolderStore
 from dsagent.cli import app

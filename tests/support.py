@@ -17,7 +17,7 @@ from dsagent.agents.models.base import Reply
 from dsagent.casebank.bank import CaseBank
 from dsagent.casebank.catalogue import shipped_cases
 from dsagent.casebank.stores import FolderStore
-from dsagent.casebank.track import Outcome, Profile, TrackRecord, script_digest
+from dsagent.casebank.track import CaseResult, Profile, TrackRecord, script_digest
 from dsagent.tasks.load.loading import load_task
 from dsagent.tasks.spec import TaskSpec
 
@@ -173,7 +173,7 @@ def load(tmp_path, table, test=None, **spec):
 def track(name, profile=None, updated="", code=WORSE, **errors):
     """A track record of solutions. An error of None is a failure."""
     outcomes = [
-        Outcome(case=case, status="scored" if error else "failed", error=error, script=script_digest(code))
+        CaseResult(case=case, status="scored" if error else "failed", error=error, script=script_digest(code))
         for case, error in errors.items()
     ]
     profile = profile or Profile(kind="tabular_regression", metric="rmse", traits=(), rows=100, columns=3)

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from dsagent.agents.cases import summariser
 from dsagent.agents.cases.examples import Example, columns_named, parse_script
-from dsagent.agents.models.base import Model, Progress
+from dsagent.agents.models.base import LanguageModel, Progress
 from dsagent.casebank.bank import CaseBank
 from dsagent.casebank.case import Case
 from dsagent.casebank.documents import Document, as_line, read_document
@@ -35,11 +35,13 @@ class Labels:
 
 
 class Collector:
-    def __init__(self, bank: CaseBank, labels: Labels, user: str, load_model: Callable[[], Model | None]) -> None:
+    def __init__(
+        self, bank: CaseBank, labels: Labels, user: str, load_model: Callable[[], LanguageModel | None]
+    ) -> None:
         """The model is loaded when the first script needs it. `user` is the author, unless the labels name one."""
         self._bank, self._labels, self._user, self._load_model = bank, labels, user, load_model
         self._known = {case.id: case for case in bank.cases()}
-        self._model: Model | DsagentError | None = None
+        self._model: LanguageModel | DsagentError | None = None
 
     def add(self, path: Path, progress: Progress) -> tuple[Case, Verdict]:
         """As an insight. The id comes from the content, so a file that is added again costs no summary."""

@@ -3,7 +3,7 @@
 import textwrap
 
 from dsagent.agents import prompts
-from dsagent.agents.models.base import Model, Progress, Request
+from dsagent.agents.models.base import LanguageModel, Progress, Request
 from dsagent.agents.scripts import replies
 
 PART_CHARACTERS = {True: 5000, False: 12_000}
@@ -23,7 +23,7 @@ def parts_of(code: str, small: bool) -> list[str]:
     return [part for part in parts if part.strip()]
 
 
-def summarise(parts: list[str], model: Model, progress: Progress) -> str:
+def summarise(parts: list[str], model: LanguageModel, progress: Progress) -> str:
     """A paragraph a part. Empty if the model said nothing."""
     paragraphs = []
     for number, code in enumerate(parts, 1):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from dsagent.agents.history import History
 from dsagent.agents.messages import Attempt, Blend, Retained
-from dsagent.casebank.track import Outcome, Profile, TrackRecord, record_id, rounded, script_digest
+from dsagent.casebank.track import CaseResult, Profile, TrackRecord, record_id, rounded, script_digest
 from dsagent.tasks.scoring.metrics import METRICS
 
 FLOOR = 0.01
@@ -27,8 +27,8 @@ def track_record(history: History) -> TrackRecord | None:
             scripts[retained.case] = history.example(retained.draft)
     best = min((error(a) for a in solutions.values() if a.score is not None), default=error(attempts[0]))
 
-    def outcome(case: str, attempt: Attempt, against: float, script: str = "") -> Outcome:
-        return Outcome(
+    def outcome(case: str, attempt: Attempt, against: float, script: str = "") -> CaseResult:
+        return CaseResult(
             case=case,
             status="scored" if attempt.score is not None else "timeout" if attempt.status == "timeout" else "failed",
             error=None if attempt.score is None else rounded(error(attempt) / against),
@@ -37,7 +37,7 @@ def track_record(history: History) -> TrackRecord | None:
             script=script,
         )
 
-    planned: dict[str, Outcome] = {}
+    planned: dict[str, CaseResult] = {}
     for experiment in history.experiments:
         if (case := experiment.plan.case) and (attempt := experiment.attempt):
             before = [leader for leader in history.leaders if leader.number < attempt.number][-1]

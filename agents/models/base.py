@@ -87,7 +87,7 @@ class Reply(BaseModel, frozen=True):
     """What the user should know of the exchange."""
 
 
-class Model(Protocol):
+class LanguageModel(Protocol):
     @property
     def name(self) -> str: ...
 

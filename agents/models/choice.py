@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from dsagent.agents.models.base import Model, Terms, is_remote
+from dsagent.agents.models.base import LanguageModel, Terms, is_remote
 from dsagent.runtime.errors import InputError
 
 DEFAULT_EMBEDDED = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
@@ -10,7 +10,7 @@ DEFAULT_EMBEDDED = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
 def prepare_model(
     choice: str, base_url: str | None, say: Callable[[str], None], terms: Terms | None = None
-) -> Callable[[], Model | None]:
+) -> Callable[[], LanguageModel | None]:
     """Makes the checks that cost nothing now, and returns a function that does any download and loading."""
     if not choice.strip():
         raise InputError("--model is empty. Use local, none, or the name of a model at an endpoint.")
@@ -20,7 +20,7 @@ def prepare_model(
                 f"--base-url has no use with --model {choice}. Pass --model NAME as the endpoint knows it."
             )
 
-        def load() -> Model | None:
+        def load() -> LanguageModel | None:
             if choice == "none":
                 return None
             from dsagent.agents.models.embedded import EmbeddedModel

@@ -6,9 +6,10 @@ from collections.abc import Callable
 from dsagent.agents.cases import paper
 from dsagent.agents.cases.selection import can_replay, order_replays
 from dsagent.agents.history import History
-from dsagent.agents.messages import Adaptation, Brief, Retrieved
+from dsagent.agents.messages import Brief, Retrieved
 from dsagent.agents.models.base import Progress
 from dsagent.agents.roles.retriever import for_prompts, has_libraries
+from dsagent.agents.settings import Adaptation
 from dsagent.casebank.bank import CaseBank
 from dsagent.casebank.case import Case, Hit
 

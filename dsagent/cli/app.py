@@ -17,8 +17,8 @@ from dsagent.cli.develop import develop
 from dsagent.cli.doctor import doctor
 from dsagent.cli.inspection import inspect
 from dsagent.runtime.errors import InputError, Unanswered, explain
+from dsagent.runtime.quoting import printable
 from dsagent.variables import unset_empty_variables
-from dsagent.views.text import printable
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (

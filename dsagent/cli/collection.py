@@ -11,7 +11,7 @@ from dsagent.cli.options import Bank, BaseUrl, Embedder, Model, NoShipped, bank_
 from dsagent.runtime.errors import DsagentError, InputError
 
 if TYPE_CHECKING:
-    from dsagent.agents.models.base import Model as LanguageModel
+    from dsagent.agents.models.base import LanguageModel
     from dsagent.casebank.case import Case
 
 Text = str | None

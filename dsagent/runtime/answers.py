@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import pandas as pd
 
 from dsagent.runtime.predictions import probabilities_of
-from dsagent.runtime.schema.rows import Roles
+from dsagent.runtime.schema.rows import ColumnRoles
 
 
 @dataclass(frozen=True)
 class Answers:
-    spec: Roles
+    spec: ColumnRoles
     targets: list[str]
     """The user's columns, or else the tags that one of them lists."""
     positives: Mapping[str, str]

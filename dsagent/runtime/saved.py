@@ -18,7 +18,7 @@ from dsagent.runtime.errors import InputError, one_line
 from dsagent.runtime.schema.column import Column
 from dsagent.runtime.schema.intake import Intake
 from dsagent.runtime.schema.joins import Join, split_join
-from dsagent.runtime.schema.rows import Roles
+from dsagent.runtime.schema.rows import ColumnRoles
 from dsagent.runtime.schema.timeline import Calendar, Forecast
 from dsagent.runtime.schema.widening import Layout
 
@@ -133,7 +133,7 @@ def _intake(folder: Path, description: dict[str, Any]) -> Intake:
         latest = pd.read_parquet(inside(folder, LATEST)).replace({None: np.nan})
     if layout := description["layout"]:
         layout = Layout(**layout | {"time": layout["time"] and Column(**layout["time"])})
-    return Intake(cast(Roles, SimpleNamespace(**_tuples(spec))), columns, joins, layout, forecast, latest)
+    return Intake(cast(ColumnRoles, SimpleNamespace(**_tuples(spec))), columns, joins, layout, forecast, latest)
 
 
 def _tuples(values: dict[str, Any]) -> dict[str, Any]:

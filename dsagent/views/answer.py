@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from dsagent.agents.history import History
-from dsagent.agents.messages import Interval, OutOfTime
+from dsagent.agents.messages import OutOfTime
 from dsagent.orchestration.runs.result import Result
+from dsagent.tasks.summary import Interval
 from dsagent.views.turns import Part
 
 

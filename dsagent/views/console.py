@@ -4,7 +4,7 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from dsagent.views.text import printable
+from dsagent.runtime.quoting import printable
 
 
 def make_console(stderr: bool = False) -> Console:

@@ -5,13 +5,13 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from dsagent.agents.messages import Attempt, Finished, Interval
+from dsagent.agents.messages import Attempt, Finished
 from dsagent.orchestration.delivery.contents import carried_data
 from dsagent.orchestration.runs.authorship import author_of, cases_behind
 from dsagent.orchestration.runs.finished_run import FinishedRun
 from dsagent.orchestration.runs.result import summarise_run
 from dsagent.runtime.quoting import markdown_text
-from dsagent.tasks.summary import KINDS
+from dsagent.tasks.summary import KINDS, Interval
 
 
 def model_card(run: FinishedRun, description: dict[str, Any]) -> str:

@@ -16,7 +16,8 @@ from dsagent.agents.models.base import Progress
 from dsagent.agents.scripts import syntax
 from dsagent.casebank.case import Case
 from dsagent.casebank.catalogue import constant_script
-from dsagent.orchestration.evaluation.harness import Harness, ScriptFailed
+from dsagent.orchestration.evaluation.harness import Harness
+from dsagent.orchestration.evaluation.products import ScriptFailed
 from dsagent.orchestration.evaluation.supplies import pretrained_mb
 from dsagent.orchestration.evaluation.vectors import WouldNotFit
 from dsagent.orchestration.runs import budget

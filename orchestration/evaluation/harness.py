@@ -11,16 +11,16 @@ import pandas as pd
 
 from dsagent.agents.scripts import soundness
 from dsagent.orchestration.evaluation import independence
-from dsagent.orchestration.evaluation.products import ScriptFailed as ScriptFailed
-from dsagent.orchestration.evaluation.products import unpack
+from dsagent.orchestration.evaluation.products import ScriptFailed, unpack
 from dsagent.orchestration.evaluation.supplies import supply
-from dsagent.orchestration.evaluation.vectors import Embeddings
+from dsagent.orchestration.evaluation.vectors import Vectors
 from dsagent.runtime.coding import Coding
 from dsagent.runtime.predictions import BadPredictions
 from dsagent.runtime.schema.labels import classes_in
+from dsagent.runtime.schema.rows import Rows
 from dsagent.sandbox.base import Action, Sandbox
 from dsagent.sandbox.inside.names import FEATURES, MODEL, SCRIPT, TARGETS, TASK, TIMED, VECTORS
-from dsagent.tasks.task import Rows, Task
+from dsagent.tasks.task import Task
 
 TIMED_ROWS = 1000
 
@@ -81,8 +81,8 @@ class Harness:
             independence.check_same(answers, positions[:1], alone)
         return took * 1000 * TIMED_ROWS / len(positions) + self.embed_ms(code)
 
-    def _embeddings(self, code: str) -> Embeddings:
-        return Embeddings(self._sandbox, code, [] if self.task.forecast else self.script_task["columns"]["text"])
+    def _embeddings(self, code: str) -> Vectors:
+        return Vectors(self._sandbox, code, [] if self.task.forecast else self.script_task["columns"]["text"])
 
     def _describe(self) -> dict[str, Any]:
         task = self.task

@@ -69,7 +69,7 @@ def embedding_code(code: str) -> str:
         wanted |= more
 
 
-class Embeddings:
+class Vectors:
     def __init__(self, sandbox: Sandbox, code: str, columns: list[str]) -> None:
         self._sandbox, self._code, self._columns = sandbox, embedding_code(code), columns
         kept, key = _KEPT.setdefault(sandbox, {}), (self._code, *columns)

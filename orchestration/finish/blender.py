@@ -13,10 +13,10 @@ from dsagent.agents.messages import Blend
 from dsagent.agents.models.base import Progress
 from dsagent.orchestration.runs import budget
 from dsagent.orchestration.runs.run_folder import RunFolder
-from dsagent.runtime.predictions import average as average
+from dsagent.runtime.predictions import average
+from dsagent.runtime.schema.rows import Positions, Rows
 from dsagent.tasks.scoring.metrics import Metric
 from dsagent.tasks.scoring.scorer import Scorer
-from dsagent.tasks.task import Positions, Rows
 
 MOST_SCRIPTS = 8
 STARTERS, NEAR = 4, 1.15

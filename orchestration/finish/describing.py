@@ -5,7 +5,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from dsagent.agents.history import History
-from dsagent.agents.messages import Attempt, Finished, Settings
+from dsagent.agents.messages import Attempt, Finished
+from dsagent.agents.settings import Settings
 from dsagent.orchestration.evaluation.harness import Harness
 from dsagent.orchestration.evaluation.supplies import pretrained_in
 from dsagent.orchestration.runs import budget

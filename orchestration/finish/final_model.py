@@ -8,16 +8,15 @@ import pandas as pd
 
 from dsagent.agents.history import History
 from dsagent.agents.messages import Attempt
-from dsagent.orchestration.evaluation.harness import Harness, ScriptFailed
+from dsagent.orchestration.evaluation.harness import Harness
+from dsagent.orchestration.evaluation.products import ScriptFailed
 from dsagent.orchestration.evaluation.supplies import pretrained_mb
-from dsagent.orchestration.finish.describing import Entry, describe, serving_folds
-from dsagent.orchestration.finish.describing import Workshop as Workshop
+from dsagent.orchestration.finish.describing import Entry, Workshop, describe, serving_folds
 from dsagent.orchestration.runs import budget
 from dsagent.runtime.errors import one_line
 from dsagent.runtime.predictions import average
-from dsagent.runtime.saved import MODEL_FORMAT as MODEL_FORMAT
 from dsagent.runtime.schema.future import next_rows
-from dsagent.tasks.task import Rows
+from dsagent.runtime.schema.rows import Rows
 
 LEAST_SECONDS = 60
 

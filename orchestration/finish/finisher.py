@@ -9,8 +9,10 @@ from dsagent.agents.history import History
 from dsagent.agents.messages import Attempt, Blend, Finished, Threshold, Withdrawn
 from dsagent.agents.models.base import Progress
 from dsagent.orchestration.evaluation.executor import CONSTANT_SECONDS
-from dsagent.orchestration.evaluation.harness import Harness, ScriptFailed
-from dsagent.orchestration.finish.final_model import FinalModel, Workshop, last_line
+from dsagent.orchestration.evaluation.harness import Harness
+from dsagent.orchestration.evaluation.products import ScriptFailed
+from dsagent.orchestration.finish.describing import Workshop
+from dsagent.orchestration.finish.final_model import FinalModel, last_line
 from dsagent.orchestration.finish.influence import influence
 from dsagent.orchestration.finish.picturing import draw
 from dsagent.orchestration.finish.tables import predictions_table, submission_table
@@ -19,9 +21,9 @@ from dsagent.orchestration.runs.picture import PICTURE
 from dsagent.runtime.errors import DsagentError
 from dsagent.runtime.formats.writing import quoting_note, to_csv
 from dsagent.runtime.schema.future import next_rows
+from dsagent.runtime.schema.rows import Rows
 from dsagent.tasks.scoring.scorer import Scorer
 from dsagent.tasks.scoring.thresholds import by_threshold
-from dsagent.tasks.task import Rows
 
 ON_ITS_OWN = 5
 """Without the support of validation, the test must clear the bar that is set for this many tries."""

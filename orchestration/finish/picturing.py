@@ -4,8 +4,9 @@ import pandas as pd
 
 from dsagent.orchestration.runs.picture import Confusion, Line, Picture
 from dsagent.runtime.predictions import probabilities_of
+from dsagent.runtime.schema.rows import Rows
 from dsagent.runtime.schema.timeline import SERIES, STEP, Forecast, as_text
-from dsagent.tasks.task import Rows, Task
+from dsagent.tasks.task import Task
 
 MOST_CLASSES, MOST_POINTS, MOST_LINES = 10, 600, 4
 

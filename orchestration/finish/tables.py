@@ -3,9 +3,9 @@
 import pandas as pd
 
 from dsagent.runtime.answers import Answers
-from dsagent.runtime.formats.writing import to_csv as to_csv
 from dsagent.runtime.predictions import probabilities_of
-from dsagent.tasks.task import Rows, Task
+from dsagent.runtime.schema.rows import Rows
+from dsagent.tasks.task import Task
 
 
 def predictions_table(task: Task, rows: Rows, predictions: pd.DataFrame) -> pd.DataFrame:

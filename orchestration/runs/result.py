@@ -5,8 +5,8 @@ from typing import Literal
 from pydantic import BaseModel
 
 from dsagent.agents.history import History
-from dsagent.agents.messages import Attempt, Blend, Call, Finished, Interval, Origin, Retained, Retrieved, Script, Stage
-from dsagent.tasks.summary import Leak
+from dsagent.agents.messages import Attempt, Blend, Call, Finished, Origin, Retained, Retrieved, Script, Stage
+from dsagent.tasks.summary import Interval, Leak
 
 RESULT_FORMAT = 1
 

@@ -8,10 +8,8 @@ import pandas as pd
 from dsagent.runtime.errors import InputError, suggest
 from dsagent.runtime.formats.reading import Table
 from dsagent.runtime.schema.column import Column, is_missing, truths_in
-from dsagent.runtime.schema.conversion import read_rows as read_rows
-from dsagent.runtime.schema.conversion import require_columns as require_columns
-from dsagent.runtime.schema.conversion import row_keys as row_keys
-from dsagent.runtime.schema.inference import date_formats, infer_column, number_column
+from dsagent.runtime.schema.dates import date_formats
+from dsagent.runtime.schema.inference import infer_column, number_column
 from dsagent.tasks.load.remarks import remarks
 from dsagent.tasks.spec import TaskSpec
 

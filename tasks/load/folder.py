@@ -6,7 +6,7 @@ import shlex
 from pathlib import Path
 
 from dsagent.runtime.errors import InputError
-from dsagent.runtime.schema.joins import split_join as split_join
+from dsagent.runtime.schema.joins import split_join
 from dsagent.tasks.spec import TaskSpec, read_spec
 
 PACKED = re.compile(r"\.(gz|bz2|xz|zst|zip)$", re.IGNORECASE)

@@ -5,14 +5,11 @@ from dataclasses import replace
 import pandas as pd
 
 from dsagent.runtime.errors import InputError
-from dsagent.runtime.schema.future import fill_fixed as fill_fixed
-from dsagent.runtime.schema.future import next_rows as next_rows
-from dsagent.runtime.schema.future import with_steps as with_steps
+from dsagent.runtime.schema.rows import Rows
 from dsagent.runtime.schema.timeline import SERIES, STEP, Calendar, Forecast
 from dsagent.tasks.load.kinds import varying_columns
 from dsagent.tasks.scoring.gaps import Gap
 from dsagent.tasks.spec import TaskSpec
-from dsagent.tasks.task import Rows
 
 MOST_STEPS_A_ROW = 20
 

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from dsagent.runtime.schema.column import Column
 from dsagent.runtime.schema.inference import decimal_mark
 from dsagent.runtime.schema.intake import Intake
+from dsagent.runtime.schema.truth import Targets
 from dsagent.runtime.schema.widening import Layout
 from dsagent.tasks.load.columns import infer_columns, resolve_names
 from dsagent.tasks.load.sequences import Widener, are_classed
 from dsagent.tasks.load.sources import Sources
-from dsagent.tasks.load.targets import Targets, infer_problem, infer_separator, stated_problem
+from dsagent.tasks.load.targets import infer_problem, infer_separator, stated_problem
 from dsagent.tasks.spec import TaskSpec
 
 

@@ -8,10 +8,10 @@ import pandas as pd
 from dsagent.runtime.errors import InputError
 from dsagent.runtime.schema.column import Column
 from dsagent.runtime.schema.inference import word_counts
+from dsagent.runtime.schema.rows import Rows
 from dsagent.runtime.schema.timeline import Calendar
 from dsagent.tasks.load.sequences import find_channels, look_like_sequences
 from dsagent.tasks.spec import Modality, TaskSpec
-from dsagent.tasks.task import Rows
 
 FEWEST_STEPS, FEWEST_STEPS_TO_PERSIST = 12, 30
 DENSE = 0.7

@@ -13,8 +13,10 @@ from dsagent.runtime.schema.column import Column
 from dsagent.runtime.schema.conversion import read_rows, require_columns, row_keys
 from dsagent.runtime.schema.future import fill_fixed, with_steps
 from dsagent.runtime.schema.intake import Intake
+from dsagent.runtime.schema.joins import split_join
+from dsagent.runtime.schema.rows import Rows
 from dsagent.runtime.submission import Submission
-from dsagent.tasks.load.folder import PACKED, locate, split_join
+from dsagent.tasks.load.folder import PACKED, locate
 from dsagent.tasks.load.forecasting import plan_forecast
 from dsagent.tasks.load.framing import Framing, frame
 from dsagent.tasks.load.kinds import infer_kind
@@ -23,7 +25,7 @@ from dsagent.tasks.load.sources import Sources, read_sources
 from dsagent.tasks.load.structure import with_structure
 from dsagent.tasks.load.targets import check_learnable, choose_metric
 from dsagent.tasks.spec import TaskSpec
-from dsagent.tasks.task import Rows, Task
+from dsagent.tasks.task import Task
 
 FEWEST_ROWS = 10
 

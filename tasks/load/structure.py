@@ -10,12 +10,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from dsagent.runtime.schema.rows import Rows
 from dsagent.tasks.load.kinds import find_grid
 from dsagent.tasks.profile.giveaways import agreement
 from dsagent.tasks.scoring.copies import find_copies
 from dsagent.tasks.scoring.splits import can_split
 from dsagent.tasks.summary import Leak
-from dsagent.tasks.task import Rows, Task
+from dsagent.tasks.task import Task
 
 DUPLICATES, ORDER = "duplicates", "order"
 """What `--trust` calls the two findings that have no column."""

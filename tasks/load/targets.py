@@ -7,11 +7,9 @@ import pandas as pd
 
 from dsagent.runtime.errors import InputError
 from dsagent.runtime.formats.reading import Table
-from dsagent.runtime.schema.column import is_missing
-from dsagent.runtime.schema.inference import FEW_VALUES, MOSTLY, number_column
+from dsagent.runtime.schema.column import MOSTLY, is_missing
+from dsagent.runtime.schema.inference import FEW_VALUES, number_column
 from dsagent.runtime.schema.labels import positive_labels
-from dsagent.runtime.schema.truth import MOST_TAGS as MOST_TAGS
-from dsagent.runtime.schema.truth import Targets as Targets
 from dsagent.runtime.schema.truth import tags_in
 from dsagent.tasks.scoring.metrics import Metric, get_metric
 from dsagent.tasks.scoring.own_metric import own_metric

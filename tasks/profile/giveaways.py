@@ -6,8 +6,9 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from dsagent.runtime.schema.rows import Rows
 from dsagent.tasks.summary import Leak
-from dsagent.tasks.task import Rows, Task
+from dsagent.tasks.task import Task
 
 MOST_ROWS, FEWEST_ROWS = 20_000, 30
 CLASSES_GIVEN, QUANTITY_GIVEN, BLANKS_GIVE = 0.92, 0.98, 0.8

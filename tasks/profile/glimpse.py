@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 
 from dsagent.runtime.schema.labels import as_scripts_see
+from dsagent.runtime.schema.rows import Rows
 from dsagent.runtime.schema.timeline import SERIES, STEP, Forecast
 from dsagent.tasks.scoring.splits import Split
-from dsagent.tasks.task import Rows, Task
+from dsagent.tasks.task import Task
 
 ROWS, CELL_CHARACTERS, MOST_CHARACTERS = 6, 400, 3000
 POINTS, CHANNELS, SERIES_SHOWN, RECENT_STEPS = 24, 3, 3, 52

@@ -9,13 +9,14 @@ import pandas as pd
 from dsagent.runtime.schema.inference import word_counts
 from dsagent.runtime.schema.joins import split_join
 from dsagent.runtime.schema.labels import as_scripts_see
+from dsagent.runtime.schema.rows import Rows
 from dsagent.runtime.schema.timeline import SERIES, STEP
 from dsagent.tasks.profile.glimpse import glimpse
 from dsagent.tasks.profile.leaks import find_leaks
 from dsagent.tasks.scoring.scorer import Scorer
 from dsagent.tasks.scoring.splits import Split
 from dsagent.tasks.summary import ColumnProfile, TaskSummary
-from dsagent.tasks.task import Rows, Task
+from dsagent.tasks.task import Task
 
 ALL_VALUES, COMMONEST_VALUES, ROWS_FOR_A_MEAN = 12, 6, 30
 

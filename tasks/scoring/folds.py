@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
 
 from dsagent.runtime.errors import InputError
+from dsagent.runtime.schema.rows import Positions, Rows
 from dsagent.runtime.schema.timeline import STEP, Forecast
 from dsagent.tasks.scoring.copies import linked, same_value
 from dsagent.tasks.scoring.gaps import Gap
-from dsagent.tasks.task import Positions, Rows, Task
+from dsagent.tasks.task import Task
 
 Fold = tuple[Positions, Positions]
 

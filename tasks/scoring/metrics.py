@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from dsagent.runtime.errors import InputError
-from dsagent.runtime.predictions import probabilities_of as probabilities_of
+from dsagent.runtime.predictions import probabilities_of
 from dsagent.tasks.scoring import formulas
 from dsagent.tasks.scoring.formulas import Floats, Guesses, Weighted
 from dsagent.tasks.spec import Problem

@@ -12,9 +12,10 @@ import numpy as np
 import pandas as pd
 
 from dsagent.runtime.errors import InputError, one_line
+from dsagent.runtime.predictions import probabilities_of
 from dsagent.runtime.schema.labels import native_labels
 from dsagent.tasks.scoring.formulas import Floats, Weighted
-from dsagent.tasks.scoring.metrics import Metric, Positives, probabilities_of
+from dsagent.tasks.scoring.metrics import Metric, Positives
 from dsagent.tasks.spec import TaskSpec
 
 

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from dsagent.runtime.schema.rows import Positions
 from dsagent.tasks.scoring.splits import Split
-from dsagent.tasks.task import Positions, Task
+from dsagent.tasks.task import Task
 
 SECONDS_A_FOLD, SECONDS_A_CELL, SECONDS_A_CHARACTER, SECONDS_A_PAIR = 0.5, 6e-6, 1.5e-6, 1.3e-7
 """Roughly what a shipped case takes on two cores. The Executor keeps to the budget whatever these say."""

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from dsagent.runtime.schema.rows import Positions, Rows
 from dsagent.runtime.schema.timeline import SERIES
 from dsagent.tasks.scoring.formulas import Floats, Weighted, mean_of_defined
 from dsagent.tasks.scoring.own_metric import MetricFailed
 from dsagent.tasks.scoring.splits import Split
-from dsagent.tasks.summary import Interval as Interval
-from dsagent.tasks.task import Positions, Rows, Task
+from dsagent.tasks.summary import Interval
+from dsagent.tasks.task import Task
 
 RESAMPLES = 200
 FEWEST_UNITS = 4

@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 
 from dsagent.runtime.errors import InputError
 from dsagent.runtime.schema.labels import classes_in
+from dsagent.runtime.schema.rows import Positions, Rows
 from dsagent.runtime.schema.timeline import STEP
 from dsagent.tasks.scoring import folds as rules
 from dsagent.tasks.scoring.folds import Fold
-from dsagent.tasks.task import Positions, Rows, Task
+from dsagent.tasks.task import Task
 
 FEWEST_ROWS_TO_SEAL = 150
 """Below this a holdout would be too small to say anything, and too costly to spare."""

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from dsagent.tasks.task import Rows
+from dsagent.runtime.schema.rows import Rows
 
 THRESHOLDS = np.arange(1, 100) / 100
 

@@ -4,7 +4,7 @@ import pytest
 
 from dsagent.agents.cases.selection import order_replays
 from dsagent.casebank.case import Case
-from dsagent.casebank.track import Outcome, Profile, record_id
+from dsagent.casebank.track import CaseResult, Profile, record_id
 from dsagent.tasks.profile.summarising import summarise
 from dsagent.tasks.scoring.splits import make_split
 from support import LINEAR, WORSE, linear_table, load, track
@@ -72,7 +72,7 @@ def test_the_tasks_own_record_outweighs_its_neighbours(task):
 def test_a_failure_counts_until_the_script_changes_and_a_timeout_never(task):
     assert order(task, track("a", like(task), boost=None))[-1] == "boost"
     assert order(task, track("a", like(task), code=LINEAR, boost=None))[0] == "boost"
-    slow = track("a", like(task)).model_copy(update={"solutions": (Outcome(case="boost", status="timeout"),)})
+    slow = track("a", like(task)).model_copy(update={"solutions": (CaseResult(case="boost", status="timeout"),)})
     assert order(task, slow) == order(task)
 
 
@@ -95,7 +95,7 @@ def test_only_what_can_run_unchanged_is_replayed(task):
 
 def test_merging_keeps_results_over_timeouts_and_can_be_repeated():
     earlier = track("a", updated="1", boost=1.0, linear=1.5).model_copy(update={"constant": 3.0})
-    outcomes = (Outcome(case="boost", status="timeout"), Outcome(case="forest", status="scored", error=1.0))
+    outcomes = (CaseResult(case="boost", status="timeout"), CaseResult(case="forest", status="scored", error=1.0))
     later = track("a", updated="2").model_copy(update={"solutions": outcomes, "constant": 2.0})
     merged = earlier.merged_with(later)
     assert {o.case: o.error for o in merged.solutions} == pytest.approx(

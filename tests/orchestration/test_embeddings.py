@@ -15,7 +15,8 @@ from dsagent.casebank.bank import CaseBank
 from dsagent.casebank.case import Case
 from dsagent.casebank.stores import FolderStore
 from dsagent.orchestration.evaluation import supplies
-from dsagent.orchestration.evaluation.harness import Harness, ScriptFailed
+from dsagent.orchestration.evaluation.harness import Harness
+from dsagent.orchestration.evaluation.products import ScriptFailed
 from dsagent.orchestration.evaluation.vectors import embedding_code
 from dsagent.runtime.errors import InputError
 from dsagent.sandbox import weights

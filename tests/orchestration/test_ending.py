@@ -9,7 +9,7 @@ import pytest
 
 from dsagent.agents.messages import Attempt, Blend, Finished, OutOfTime
 from dsagent.orchestration.evaluation import executor
-from dsagent.orchestration.evaluation.harness import ScriptFailed
+from dsagent.orchestration.evaluation.products import ScriptFailed
 from dsagent.orchestration.runs.budget import Clock
 from dsagent.orchestration.runs.observer import Observer
 from dsagent.tasks.spec import TaskSpec

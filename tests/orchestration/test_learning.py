@@ -8,8 +8,9 @@ import pytest
 
 from dsagent.agents.cases.tracking import track_record
 from dsagent.agents.history import History
-from dsagent.agents.messages import Attempt, Finished, Plan, Retained, Retrieved, Settings
+from dsagent.agents.messages import Attempt, Finished, Plan, Retained, Retrieved
 from dsagent.agents.roles.retriever import Retriever
+from dsagent.agents.settings import Settings
 from dsagent.casebank.bank import CaseBank
 from dsagent.casebank.case import Case
 from dsagent.casebank.stores import FolderStore

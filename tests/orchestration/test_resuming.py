@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from dsagent import InputError, Paused, Run, consent, resume
-from dsagent.agents.messages import SeatSettings, Settings
+from dsagent.agents.settings import SeatSettings, Settings
 from dsagent.tasks.spec import TaskSpec
 from support import Answers, ScriptedModel, chat_endpoint, linear_table, write_csv
 

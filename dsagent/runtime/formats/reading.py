@@ -12,10 +12,7 @@ import pandas as pd
 
 from dsagent.runtime.errors import InputError, suggest
 from dsagent.runtime.formats.delimited import OPENING, separator_of, split
-from dsagent.runtime.formats.delimited import SEPARATORS as SEPARATORS
-from dsagent.runtime.formats.dialect import LONGEST_CELL as LONGEST_CELL
-from dsagent.runtime.formats.dialect import MOST_COLUMNS, Dialect, loosely
-from dsagent.runtime.formats.dialect import Line as Line
+from dsagent.runtime.formats.dialect import LONGEST_CELL, MOST_COLUMNS, Dialect, Line, loosely
 from dsagent.runtime.formats.files import read_lines
 from dsagent.runtime.formats.grid import Grid
 from dsagent.runtime.formats.packing import Format, check_size, unpacked

@@ -12,11 +12,11 @@ from dsagent.runtime.formats.reading import Table
 from dsagent.runtime.schema.column import OR, Column, is_missing
 from dsagent.runtime.schema.dates import date_formats, only_in_order, order_of
 from dsagent.runtime.schema.inference import decimal_mark, number_column
-from dsagent.runtime.schema.rows import Roles, Rows
+from dsagent.runtime.schema.rows import ColumnRoles, Rows
 from dsagent.runtime.schema.truth import Targets
 
 
-def read_rows(table: Table, columns: list[Column], targets: Targets, spec: Roles, notes: list[str]) -> Rows:
+def read_rows(table: Table, columns: list[Column], targets: Targets, spec: ColumnRoles, notes: list[str]) -> Rows:
     """A column that the file lacks is left blank. `require_columns` says whether it may be."""
     X, y = read_features(table, columns, notes), targets.read(table)
     weights = _weights(table, spec.weight_column, targets.decimal, y, notes) if spec.weight_column else None
@@ -67,7 +67,7 @@ def require_columns(table: Table | None, names: Iterable[str]) -> None:
         raise InputError(f"{table.path} lacks the training column {lacking[0]!r}. Add it, or leave it out with --drop.")
 
 
-def row_keys(table: Table, spec: Roles, first: int = 1) -> pd.DataFrame:
+def row_keys(table: Table, spec: ColumnRoles, first: int = 1) -> pd.DataFrame:
     """Rows that nothing names are counted from `first`."""
     natural = [*spec.series_column, spec.time_column] if spec.modality == "time_series" else []
     names = [table.find(spec.id_column)] if spec.id_column and table.find(spec.id_column) else natural

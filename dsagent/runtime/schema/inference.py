@@ -6,9 +6,8 @@ from dataclasses import replace
 import pandas as pd
 
 from dsagent.runtime.formats.reading import Table
-from dsagent.runtime.schema.column import MOSTLY as MOSTLY
-from dsagent.runtime.schema.column import Column, is_missing, to_numbers
-from dsagent.runtime.schema.dates import date_formats as date_formats
+from dsagent.runtime.schema.column import MOSTLY, Column, is_missing, to_numbers
+from dsagent.runtime.schema.dates import date_formats
 
 FEW_VALUES = 20
 

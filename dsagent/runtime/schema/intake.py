@@ -17,7 +17,7 @@ from dsagent.runtime.schema.conversion import read_features, read_rows, row_keys
 from dsagent.runtime.schema.future import fill_fixed, next_rows, with_steps
 from dsagent.runtime.schema.inference import decimal_mark
 from dsagent.runtime.schema.joins import Join, read_newer, split_join
-from dsagent.runtime.schema.rows import Roles, Rows
+from dsagent.runtime.schema.rows import ColumnRoles, Rows
 from dsagent.runtime.schema.timeline import SERIES, STEP, Forecast
 from dsagent.runtime.schema.truth import Targets
 from dsagent.runtime.schema.widening import Layout
@@ -27,7 +27,7 @@ BATCH_CHARACTERS = 4_000_000
 
 @dataclass(frozen=True)
 class Intake:
-    spec: Roles
+    spec: ColumnRoles
     columns: list[Column]
     joins: dict[str, Join] = field(default_factory=dict)
     """By the FILE:KEY that each was given as."""

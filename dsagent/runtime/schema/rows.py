@@ -13,7 +13,7 @@ from dsagent.runtime.schema.labels import classes_in
 Positions = NDArray[np.intp]
 
 
-class Roles(Protocol):
+class ColumnRoles(Protocol):
     """The part of a TaskSpec that an exported model needs."""
 
     @property

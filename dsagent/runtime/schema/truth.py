@@ -8,7 +8,7 @@ from dsagent.runtime.errors import InputError
 from dsagent.runtime.formats.reading import Table
 from dsagent.runtime.schema.column import Column, is_missing, respelt, truths_in
 from dsagent.runtime.schema.inference import decimal_mark, number_column
-from dsagent.runtime.schema.rows import Roles
+from dsagent.runtime.schema.rows import ColumnRoles
 
 MOST_TAGS = 500
 
@@ -16,7 +16,7 @@ MOST_TAGS = 500
 class Targets:
     """Reads targets from any file in the way that the training file set."""
 
-    def __init__(self, train: Table, spec: Roles, decimal: str) -> None:
+    def __init__(self, train: Table, spec: ColumnRoles, decimal: str) -> None:
         self.decimal, self._problem, self._separator = decimal, spec.problem, spec.label_separator
         self._columns = [number_column(name, train.cells[name], decimal) for name in spec.target]
         self._spellings: dict[str, dict[float, str]] = {}
