@@ -4,11 +4,12 @@ import math
 
 from pydantic import BaseModel
 
+from dsagent.agents.method import METHODS, Method
 from dsagent.agents.models.base import Price, is_remote
 
 HURRIED_SECONDS = 60
 REPLAYS, REPLAYS_ALONE = 6, 12
-PROTOCOLS = ("ours", "paper")
+PROTOCOLS = tuple(METHODS)
 VARIANTS = ("full", "no-rank", "no-cases", "research-agent")
 
 
@@ -69,13 +70,8 @@ class Settings(BaseModel, frozen=True):
         return any(is_remote(own.model or self.model) for own in (SeatSettings(), *self.seats.values()))
 
     @property
-    def is_paper(self) -> bool:
-        return self.protocol == "paper"
-
-    @property
-    def mends(self) -> bool:
-        """Whether scripts get mechanical repair."""
-        return not self.is_paper
+    def method(self) -> Method:
+        return METHODS[self.protocol]
 
     @property
     def uses_cases(self) -> bool:
@@ -84,7 +80,7 @@ class Settings(BaseModel, frozen=True):
     @property
     def replay_count(self) -> int:
         """With a budget and no agents to spend it, more are lined up: the Executor skips what does not fit."""
-        if self.is_paper or not self.uses_cases:
+        if not (self.method.replays and self.uses_cases):
             return 0
         if self.replays is not None:
             return self.replays

@@ -143,7 +143,7 @@ def _run(request: RunRequest, observer: Observer, started: float | None) -> Run:
     load_cast = prepare_cast(request.stage, settings, request.guests, observer, prepare_model)
     bank_options = settings.model_dump(include={"bank", "shipped_cases", "embedder"}, exclude_defaults=True)
     settings = as_run(settings, observer, has_own_sitters(settings, request.guests))
-    if not (settings.iterations or request.earlier) and (settings.is_paper or settings.variant != "full"):
+    if not (settings.iterations or request.earlier) and (settings.protocol != "ours" or settings.variant != "full"):
         raise InputError("--protocol paper and --variant say how the agents work. Give --iterations and a --model.")
     if not settings.iterations and (settings.review or settings.human or request.guests.reviewers):
         raise InputError(

@@ -56,7 +56,7 @@ def check(settings: Settings) -> None:
         if name not in known:
             raise InputError(f"There is no {flag} {name!r}. {suggest(name, known)}")
     if settings.replays and not settings.replay_count:
-        method = "--protocol paper" if settings.is_paper else f"--variant {settings.variant}"
+        method = f"--variant {settings.variant}" if settings.method.replays else f"--protocol {settings.protocol}"
         raise InputError(f"{method} replays no case. Leave out --replays.")
     for flag, value in (("--iterations", settings.iterations), ("--replays", settings.replay_count)):
         if value < 0:

@@ -53,7 +53,7 @@ class Development(Stage):
     def run(self, brief: Brief, observer: Observer, clock: Clock) -> Result:
         warming = Warming(self.bank, brief.task.kind, brief.task.traits)
         try:
-            if self.settings.iterations and self.settings.uses_cases and not self.settings.is_paper:
+            if self.settings.iterations and self.settings.uses_cases and self.settings.method.finds_by_profile:
                 warming.start()
             result = self._converse(self.roles(clock, warming), brief, observer, clock)
         except Exception as error:

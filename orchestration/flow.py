@@ -118,7 +118,7 @@ def _next_iteration(history: History) -> str:
         return _ending(history)
     retrieved, settings = history.last(Retrieved), history.brief.settings
     untried = [hit for hit in retrieved.cases if hit.case.id not in history.used_cases]
-    wants_more = history.iteration and len(untried) < 2 and settings.uses_cases and not settings.is_paper
+    wants_more = history.iteration and len(untried) < 2 and settings.uses_cases and settings.method.finds_by_profile
     return "Retriever" if retrieved.deferred or wants_more else "Ranker"
 
 
@@ -132,7 +132,7 @@ def _is_stopped(history: History) -> bool:
 
 
 def _ending(history: History) -> str:
-    return "Blender" if len(history.candidates) > 1 and not history.brief.settings.is_paper else "Finisher"
+    return "Blender" if len(history.candidates) > 1 and history.brief.settings.method.blends else "Finisher"
 
 
 def _worth_debugging(history: History) -> bool:

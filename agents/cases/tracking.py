@@ -15,7 +15,7 @@ TINY = 1e-6
 def track_record(history: History) -> TrackRecord | None:
     """None if a leak warning is open, if no case was tried, or under the paper's protocol, which has none."""
     brief, attempts = history.brief, history.all(Attempt)
-    if brief.task.leaks or brief.settings.is_paper or not attempts:
+    if brief.task.leaks or not brief.settings.method.tracks or not attempts:
         return None
     error, shares = error_scale(history), _shares(history)
     solutions = {a.case: a for a in history.baselines if a.case and a.was_run}

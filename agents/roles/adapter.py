@@ -39,7 +39,7 @@ class Adapter(ModelRole):
             functions=functions,
             plain=base,
         )
-        script = to_script(call, base, iteration=1, mend=history.brief.settings.mends)
+        script = to_script(call, base, iteration=1, mend=history.brief.settings.method.repairs)
         if script.fault or not any(map(history.example, cases)):
             return script
         changed = syntax.fingerprint(script.code) not in map(syntax.fingerprint, scripts)

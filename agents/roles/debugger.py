@@ -54,4 +54,4 @@ class Debugger(ModelRole):
         )
         # Code that does not parse has no functions to replace.
         base = next((attempt.code for attempt in reversed(attempts) if attempt.status != "rejected"), best.code)
-        return to_script(call, base, history.iteration, history.brief.settings.mends)
+        return to_script(call, base, history.iteration, history.brief.settings.method.repairs)

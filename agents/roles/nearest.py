@@ -32,7 +32,7 @@ class NearestRetriever:
         progress("searching the case bank")
         brief = history.brief
         assert brief.adaptation
-        if brief.settings.is_paper:
+        if not brief.settings.method.finds_by_profile:
             examples = self._as_in_the_paper(brief, brief.adaptation)
             return Retrieved(cases=[for_prompts(hit, self._small, whole_scripts=True) for hit in examples])
         solutions, how, notes = self._solutions(brief, brief.adaptation), brief.adaptation, []

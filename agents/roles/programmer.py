@@ -36,7 +36,7 @@ class Programmer(ModelRole):
             functions=functions,
             plain=example,
         )
-        return to_script(call, best.code, history.iteration, history.brief.settings.mends)
+        return to_script(call, best.code, history.iteration, history.brief.settings.method.repairs)
 
 
 def functions_meant(plan: str, code: str) -> list[str]:

@@ -25,17 +25,17 @@ class Ranker(ModelRole):
         cases = [hit.case for hit in history.last(Retrieved).cases]
         ids, iteration = [case.id for case in cases], history.iteration + (not isinstance(history.subject, Ranking))
         settings = history.brief.settings
-        unranked = fuse(ids, [], history, 0)
+        fuses, unranked = settings.method.fuses_ranks, fuse(ids, [], history, 0)
         if len(cases) < 2 or settings.variant == "no-rank":
-            return Ranking(iteration=iteration, proposed=[], order=ids if settings.is_paper else unranked)
+            return Ranking(iteration=iteration, proposed=[], order=unranked if fuses else ids)
         plain = " > ".join(f"[{ids.index(name) + 1}]" for name in unranked)
         call = self.ask("ranker", history, progress, start="[", stop=("\n",), max_tokens=24, cases=cases, plain=plain)
         proposed = [ids[position] for position in replies.ranking(call.reply.text, len(ids))]
         order = ids
-        if not settings.is_paper:
+        if fuses:
             awkward = [case.id for case in cases if self.small and is_awkward(case, history)]
             order = fuse(ids, proposed, history, TRUST_IN_SMALL if self.small else TRUST_IN_STRONG, awkward)
-        if call.human or settings.is_paper or (history.reviews and not self.small):
+        if call.human or not fuses or (history.reviews and not self.small):
             # What a person chose, or a reviewer asked for, stands. In the paper, so does the model's order.
             order = list(dict.fromkeys(proposed + order))
         return Ranking(iteration=iteration, calls=[call], proposed=proposed, order=order)

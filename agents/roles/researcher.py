@@ -32,7 +32,7 @@ class Researcher(ModelRole):
             call = self.ask(
                 "edit", history, progress, start=start, stop=END_OF_CODE, max_tokens=SCRIPT_TOKENS, **values
             )
-            return to_script(call, code, history.iteration, history.brief.settings.mends)
+            return to_script(call, code, history.iteration, history.brief.settings.method.repairs)
         iteration = history.iteration + is_between_iterations(history)
         # Left to choose, a small model edits over and over and never runs.
         if self.small and isinstance(step, Script) and not is_between_iterations(history):

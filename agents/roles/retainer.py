@@ -67,7 +67,7 @@ def draft(history: History, cells: Cells) -> Case | str:
         return "Nothing to retain: the score did not improve."
     if task.leaks:
         return f"Not retained: the leak warning on {task.leaks[0].name!r} is open, so the score may be false."
-    if not (attempt.beats_constant or brief.settings.is_paper):
+    if not (attempt.beats_constant or brief.settings.method.retains_every_gain):
         return "Not retained: the script is not ahead of the constant guess by more than luck."
     steps = " ".join(experiment.plan.text for experiment in history.experiments if experiment.improved)
     quoted = cells.quoted_in([steps, attempt.code, *literals(attempt.code), task.query], _public(history))
@@ -75,7 +75,7 @@ def draft(history: History, cells: Cells) -> Case | str:
     if column := quoted.column_in(code):
         return f"Not retained: the script spells out a cell of {column!r}, and a case holds no rows."
     return Case(
-        id=retained_id(task) + f"-{script_digest(code)[:8]}" * brief.settings.is_paper,
+        id=retained_id(task) + f"-{script_digest(code)[:8]}" * brief.settings.method.retains_every_gain,
         title=f"What worked on {task.spec.name}",
         text=f"These changes improved {task.metric}: {quoted.blanked(steps)}",
         banks=("insight", "solution"),

@@ -49,7 +49,7 @@ class Retriever:
         wants_cases = bool(brief.settings.iterations) and brief.settings.uses_cases
         if replays or not wants_cases:
             return Retrieved(iteration=history.iteration, cases=[], replays=replays, deferred=wants_cases)
-        if brief.settings.is_paper:
+        if not brief.settings.method.finds_by_profile:
             insights = [case for case in self._bank.cases() if "insight" in case.banks]
             chosen, note = paper.nearest(self._bank, brief.task, insights, CASES), ""
         else:
@@ -61,7 +61,7 @@ class Retriever:
         )
 
     def _replays(self, brief: Brief) -> list[Case]:
-        if brief.settings.is_paper:
+        if not brief.settings.method.replays:
             return [paper.random_guess(brief.task.kind)]
         count = brief.settings.replay_count
         ordered = order_replays(self._bank.cases(), brief.task, self._bank.track_records())

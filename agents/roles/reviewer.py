@@ -107,7 +107,9 @@ def _points(history: History) -> list[Point]:
             return ["result"]
         case Log():
             attempt, brief = history.experiments[-1].attempt, history.brief
-            is_due = attempt and attempt.improved and (attempt.beats_constant or brief.settings.is_paper)
+            is_due = (
+                attempt and attempt.improved and (attempt.beats_constant or brief.settings.method.retains_every_gain)
+            )
             return (
                 ["iteration", "retain"] if is_due and brief.settings.retain and not brief.task.leaks else ["iteration"]
             )

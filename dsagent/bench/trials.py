@@ -48,7 +48,7 @@ class Trial(BaseModel, frozen=True):
         if self.stage == "development":
             own["variant"] = self.variant
         settings = shared.model_copy(update=own)
-        has_replays = settings.uses_cases and not settings.is_paper
+        has_replays = settings.uses_cases and settings.method.replays
         return settings if has_replays else settings.model_copy(update={"replays": None})
 
 

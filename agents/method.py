@@ -1,0 +1,43 @@
+"""The choices in which our method differs from the paper's. `--protocol` picks one set of them."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Method:
+    replays: bool
+    """Whether the agents start from the best replayed case. If not, they start from a random guess."""
+    finds_by_profile: bool
+    """Whether cases are found by kind, profile and track record, as often as needed, and not once by description."""
+    fuses_ranks: bool
+    """Whether the Ranker's order is combined with similarity and results so far."""
+    repairs: bool
+    """Whether simple faults in a script are mended before the Debugger is asked."""
+    blends: bool
+    """Whether the final model may be an ensemble of scripts."""
+    tracks: bool
+    """Whether the bank keeps a record of how each case did."""
+    retains_every_gain: bool
+    """Whether each improvement becomes a case. If not, a task has one, which must beat the constant guess."""
+
+
+METHODS = {
+    "ours": Method(
+        replays=True,
+        finds_by_profile=True,
+        fuses_ranks=True,
+        repairs=True,
+        blends=True,
+        tracks=True,
+        retains_every_gain=False,
+    ),
+    "paper": Method(
+        replays=False,
+        finds_by_profile=False,
+        fuses_ranks=False,
+        repairs=False,
+        blends=False,
+        tracks=False,
+        retains_every_gain=True,
+    ),
+}
