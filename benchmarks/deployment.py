@@ -31,6 +31,7 @@ from dsagent.casebank.catalogue import shipped_cases
 from dsagent.environment import open_bank
 from dsagent.orchestration.runs.observer import Observer
 from dsagent.orchestration.runs.result import Result
+from dsagent.run import Run
 from dsagent.sandbox.choice import open_sandbox
 from dsagent.tasks.load.loading import load_task
 from dsagent.tasks.profile.summarising import summarise
@@ -97,11 +98,11 @@ def deploy_all(task: Path, out: Path, chosen: dict[str, tuple[Settings, Adaptati
             shutil.rmtree(out / name, ignore_errors=True)
             settings, how = chosen[name]
             api.run_deployment(task, TaskSpec(), settings, Observer(), adaptation=how, out=out / name)
-    return {name: api.Run.open(out / name).result for name in chosen}
+    return {name: Run.open(out / name).result for name in chosen}
 
 
 def is_finished(run: Path) -> bool:
-    return (run / "result.json").exists() and api.Run.open(run).result.predict_ms is not None
+    return (run / "result.json").exists() and Run.open(run).result.predict_ms is not None
 
 
 def main(out: Path, tasks: list[Path], others: list[Path]) -> None:
