@@ -13,7 +13,7 @@ from dsagent.agents.settings import SeatSettings, Settings
 from dsagent.tasks.spec import TaskSpec
 from support import Answers, ScriptedModel, chat_endpoint, linear_table, write_csv
 
-STORED = Path(__file__).parents[1] / "stored"
+STORED = Path(__file__).parent / "stored"
 METRIC = "open('ran', 'w').close()\ndef gap(actual, predicted):\n    return abs(actual - predicted).mean()\n"
 
 

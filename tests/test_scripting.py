@@ -17,7 +17,7 @@ from dsagent.cli.develop import develop
 from dsagent.options import DeployOptions, DevelopOptions
 from support import LINEAR, ScriptedModel, bank_with, block, chat_endpoint, linear_table
 
-EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
+EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
 QUICK = {"target": "y", "iterations": 1, "replays": 0}
 
 

@@ -16,7 +16,7 @@ from dsagent.runtime.saved import MODEL_FORMAT, load_model
 from dsagent.tasks.spec import TaskSpec
 from support import LINEAR, WORSE, Answers, ScriptedModel, block, linear_table, write_csv
 
-STORED = Path(__file__).parents[1] / "stored"
+STORED = Path(__file__).parents[2] / "stored"
 
 
 def stored(name):
