@@ -38,8 +38,8 @@ _HOMES = {
     "Seat": "options",
     "Question": "agents.people",
     "Paused": "agents.people",
-    "DsagentError": "tasks.errors",
-    "InputError": "tasks.errors",
+    "DsagentError": "runtime.errors",
+    "InputError": "runtime.errors",
 }
 
 if not TYPE_CHECKING:

@@ -1,4 +1,4 @@
-"""What earlier code wrote must open whole. The files beside this one are never written again.
+"""What earlier code wrote must open whole. The files in `stored` are never written again.
 
 `development` has a transcript in format 1, and `deployment` one in format 2. A stand-in wrote their script.
 `joined`, `forecast`, `paused` and `stopped` each hold a run, its data, what it predicted, and the model of its export.
@@ -18,11 +18,11 @@ from sklearn.metrics import root_mean_squared_error
 
 from dsagent import Run, resume
 from dsagent.agents.messages import TRANSCRIPT_FORMAT
-from dsagent.orchestration.portable.saved import load_model
-from dsagent.report.page import write_report
+from dsagent.runtime.saved import load_model
+from dsagent.views.page import write_report
 from support import Answers, ScriptedModel, holds
 
-HERE = Path(__file__).parent
+HERE = Path(__file__).parent / "stored"
 same_python = pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="the models were saved by Python 3.11")
 
 RETIRED = {"format", "split_seconds", "harmless"}
