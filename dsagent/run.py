@@ -1,6 +1,5 @@
 """A run, as a program sees it."""
 
-import json
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,10 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dsagent.agents.history import History
-from dsagent.agents.messages import AnyMessage, Finished
-from dsagent.orchestration.runs.result import RESULT_FORMAT, Result, Status, summarise_run
-from dsagent.orchestration.runs.transcript import LOCK, is_live, read_run, refuse_links
-from dsagent.runtime.errors import InputError
+from dsagent.agents.messages import AnyMessage
+from dsagent.orchestration.runs.result import Result
+from dsagent.orchestration.runs.stored_result import read_result
+from dsagent.orchestration.runs.transcript import read_run
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,15 +24,7 @@ class Run:
     @classmethod
     def open(cls, path: Path | str) -> "Run":
         """One that is finished, live or stopped."""
-        path = Path(path)
-        refuse_links(path, (path / "result.json", path / LOCK))
-        result = _read_result(path)
-        if result.status == "running" and not ((path / "result.json").exists() and is_live(path)):
-            # It may have ended well since it was read.
-            result = _read_result(path)
-            if result.status == "running":
-                result = result.model_copy(update={"status": "interrupted"})
-        return cls(path, result)
+        return cls(Path(path), read_result(Path(path)))
 
     @property
     def score(self) -> float | None:
@@ -87,15 +78,3 @@ def in_frame(folder: Path, history: History, result: Result) -> str:
 
     page = escape(render(folder, history, result, reloading=False))
     return f'<iframe sandbox title="dsagent run" srcdoc="{page}" style="width:100%;height:44rem;border:0"></iframe>'
-
-
-def _read_result(path: Path) -> Result:
-    try:
-        values = json.loads((path / "result.json").read_bytes())
-        if values["format"] > RESULT_FORMAT:
-            raise InputError(f"{path} was written by a newer dsagent. Upgrade to read it.")
-        return Result.model_validate(values)
-    except (OSError, ValueError, LookupError, TypeError):
-        history = read_run(path)
-        status: Status = "completed" if history.all(Finished) else "running"
-        return summarise_run(history, status)
