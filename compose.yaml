@@ -1,4 +1,4 @@
-# A shared case bank, the app, and a cluster for experiments. docs/team.md has the steps.
+# A shared case bank, the app, and a cluster for experiments. docs/how-to/team.md has the steps.
 name: dsagent
 
 services:

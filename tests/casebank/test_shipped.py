@@ -5,32 +5,21 @@ import pandas as pd
 import pytest
 
 import generated
-from dsagent.agents.scripts.repair import assemble
 from dsagent.agents.scripts.syntax import fingerprint
 from dsagent.casebank.catalogue import constant_script, shipped_cases
 from dsagent.orchestration.evaluation.harness import Harness
-from dsagent.orchestration.evaluation.supplies import pretrained_in
 from dsagent.tasks.scoring.splits import make_split
 from dsagent.tasks.summary import KINDS, TRAITS
 from support import load
-
-CASES = {case.id: case for case in shipped_cases()}
-SIMPLE = {
-    "tabular_regression": "ridge-regressor",
-    "tabular_classification": "logistic-classifier",
-    "text_regression": "text-words-regressor",
-    "text_classification": "text-words-classifier",
-    "time_series_classification": "sequence-linear",
-    "time_series_regression": "forecast-smoothing",
-}
+from trainings import CASES, SIMPLE, marks, script
 
 
 def codes(bank):
     return [
-        pytest.param(case.id, kind, marks=[pytest.mark.real_model] if pretrained_in(code) else [])
+        pytest.param(case.id, kind, marks=marks(case.id, kind))
         for case in CASES.values()
         if bank in case.banks
-        for kind, code in case.code.items()
+        for kind in case.code
     ]
 
 
@@ -87,8 +76,8 @@ def beats_the_constant(sandbox, tmp_path, kind, code, variant):
     train, valid = map(split.development.take, split.folds[-1])
     harness = Harness(task, train, sandbox, seed=0, fit_seconds=60)
     ours, constant = (
-        task.metric.score(valid.y, harness.predict(script, harness.fit(script, train, 120), valid.X, 120))
-        for script in (code, constant_script(kind))
+        task.metric.score(valid.y, harness.predict(each, harness.fit(each, train, 120), valid.X, 120))
+        for each in (code, constant_script(kind))
     )
     return task.metric.gain(ours, over=constant) > 0
 
@@ -101,13 +90,18 @@ def test_a_solution_runs_unchanged(sandbox, tmp_path, name, kind, variant):
 
 @pytest.mark.parametrize(("name", "kind"), codes("insight"))
 def test_an_insights_example_changes_a_solution_and_runs(sandbox, tmp_path, name, kind):
-    base = CASES[SIMPLE[kind]].code[kind]
-    code, _ = assemble(CASES[name].code[kind], base)
-    assert fingerprint(code) != fingerprint(base)
+    code = script(name, kind)
+    assert fingerprint(code) != fingerprint(script(SIMPLE[kind], kind))
     assert beats_the_constant(sandbox, tmp_path, kind, code, "plain")
 
 
-@pytest.mark.parametrize("name", ["text-linear-regressor", "text-words-regressor", "text-boosted-regressor"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=marks(name, "text_regression"))
+        for name in ("text-linear-regressor", "text-words-regressor", "text-boosted-regressor")
+    ],
+)
 def test_text_without_spaces_is_learnt(sandbox, tmp_path, name):
     task = load(tmp_path, generated.reviews(words="好差", filler="我 们 看 了 这 部 电 影", space=""), metric="r2")
     train, valid, code = (
