@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from dsagent.runtime.predictions import probabilities_of
-from dsagent.runtime.schema.rows import ColumnRoles
+from .predictions import probabilities_of
+from .schema.rows import ColumnRoles
 
 
 @dataclass(frozen=True)

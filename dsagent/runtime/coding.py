@@ -7,8 +7,8 @@ from typing import Any
 import pandas as pd
 from numpy.typing import NDArray
 
-from dsagent.runtime.predictions import as_chances, as_probabilities, as_values
-from dsagent.runtime.schema.labels import Indicators, native_labels
+from .predictions import as_chances, as_probabilities, as_values
+from .schema.labels import Indicators, native_labels
 
 
 @dataclass(frozen=True)

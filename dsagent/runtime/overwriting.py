@@ -7,11 +7,11 @@ predictions gets a receipt, a hidden file beside it that holds its digest.
 import contextlib
 from pathlib import Path
 
-from dsagent.runtime.errors import InputError
-from dsagent.runtime.formats.files import write_atomically
-from dsagent.runtime.formats.reading import read_batches
-from dsagent.runtime.saved import digest
-from dsagent.runtime.schema.intake import Intake
+from .errors import InputError
+from .formats.files import write_atomically
+from .formats.reading import read_batches
+from .saved import digest
+from .schema.intake import Intake
 
 
 def check_replaceable(out: Path, intake: Intake) -> None:

@@ -7,11 +7,10 @@ This runs the model's code with no sandbox. See MODEL_CARD.md.
 import argparse
 from pathlib import Path
 
-from dsagent.runtime import unconfined
-from dsagent.runtime.saved import load_model
-from dsagent.runtime.serving import Order, serve
-
-FOLDER = Path(__file__).resolve().parent
+from . import unconfined
+from .saved import load_model
+from .serving import Order, serve
+from .unconfined import FOLDER
 
 
 def main() -> list[str]:
@@ -30,7 +29,3 @@ def main() -> list[str]:
     unconfined.check_python(model.description)
     report = serve(model, order, unconfined.predict)
     return [*report.notes, f"Wrote {report.rows:,} row(s) to {order.out}."]
-
-
-if __name__ == "__main__":
-    unconfined.run(FOLDER, main)

@@ -13,14 +13,14 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
-from dsagent.runtime.coding import Coding
-from dsagent.runtime.errors import InputError, one_line
-from dsagent.runtime.schema.column import Column
-from dsagent.runtime.schema.intake import Intake
-from dsagent.runtime.schema.joins import Join, split_join
-from dsagent.runtime.schema.rows import ColumnRoles
-from dsagent.runtime.schema.timeline import Calendar, Forecast
-from dsagent.runtime.schema.widening import Layout
+from .coding import Coding
+from .errors import InputError, one_line
+from .schema.column import Column
+from .schema.intake import Intake
+from .schema.joins import Join, split_join
+from .schema.rows import ColumnRoles
+from .schema.timeline import Calendar, Forecast
+from .schema.widening import Layout
 
 MODEL_FORMAT = 2
 DESCRIPTION, LATEST = "model/model.json", "model/latest.parquet"

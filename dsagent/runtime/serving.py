@@ -9,14 +9,14 @@ from typing import Any
 import pandas as pd
 from numpy.typing import NDArray
 
-from dsagent.runtime.answers import Answers
-from dsagent.runtime.errors import DsagentError, InputError
-from dsagent.runtime.formats.writing import check_format, write_tables
-from dsagent.runtime.overwriting import check_replaceable, leave_receipt
-from dsagent.runtime.predictions import BadPredictions, average
-from dsagent.runtime.saved import Member, SavedModel
-from dsagent.runtime.schema.labels import native_labels
-from dsagent.runtime.schema.rows import Rows
+from .answers import Answers
+from .errors import DsagentError, InputError
+from .formats.writing import check_format, write_tables
+from .overwriting import check_replaceable, leave_receipt
+from .predictions import BadPredictions, average
+from .saved import Member, SavedModel
+from .schema.labels import native_labels
+from .schema.rows import Rows
 
 Call = Callable[[Member, Path, pd.DataFrame], tuple[NDArray[Any], list[str]]]
 """Runs the `predict` in one of a member's model files, and gives the values with their columns' names."""

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from dsagent.runtime.errors import InputError
-from dsagent.runtime.formats.reading import Table
-from dsagent.runtime.schema.column import to_numbers
-from dsagent.runtime.schema.labels import classes_in
+from .errors import InputError
+from .formats.reading import Table
+from .schema.column import to_numbers
+from .schema.labels import classes_in
 
 _RANKING_METRICS = ("roc_auc", "average_precision", "log_loss")
 

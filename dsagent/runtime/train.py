@@ -14,14 +14,13 @@ from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
-from dsagent.runtime import unconfined
-from dsagent.runtime.saved import DESCRIPTION, LATEST, SavedModel, digest, load_model
-from dsagent.runtime.schema.future import latest_rows, next_rows
-from dsagent.runtime.schema.intake import Intake
-from dsagent.runtime.schema.labels import classes_in
-from dsagent.runtime.schema.rows import Rows
-
-FOLDER = Path(__file__).resolve().parent
+from . import unconfined
+from .saved import DESCRIPTION, LATEST, SavedModel, digest, load_model
+from .schema.future import latest_rows, next_rows
+from .schema.intake import Intake
+from .schema.labels import classes_in
+from .schema.rows import Rows
+from .unconfined import FOLDER
 
 
 def main() -> list[str]:
@@ -75,7 +74,3 @@ def try_out(model: SavedModel, rows: Rows) -> None:
     X = next_rows(rows, forecast).X.drop(columns=list(forecast.withheld)) if forecast else rows.X.head(20)
     for member in model.members:
         member.coding.decode(*unconfined.predict(member, member.models[0], X), len(X))
-
-
-if __name__ == "__main__":
-    unconfined.run(FOLDER, main)

@@ -13,15 +13,18 @@ import cloudpickle
 import pandas as pd
 from numpy.typing import NDArray
 
-from dsagent.runtime.errors import DsagentError, InputError, one_line
-from dsagent.runtime.saved import Member
-from dsagent.sandbox.inside import contract
+from .errors import DsagentError, InputError, one_line
+from .saved import Member
+from .script import as_arrays, fitted, load_script, seed
+
+FOLDER = Path(__file__).resolve().parents[1]
+"""The export's folder, which holds this package."""
 
 
-def run(folder: Path, job: Callable[[], list[str]]) -> None:
+def run(job: Callable[[], list[str]]) -> None:
     """Prints what the job has to say. The exit status is 2 for bad input, and 1 for other failures."""
-    if (folder / "pretrained").is_dir():
-        os.environ.update(HF_HUB_CACHE=str(folder / "pretrained"), HF_HUB_OFFLINE="1", HF_HUB_DISABLE_PROGRESS_BARS="1")
+    if (FOLDER / "pretrained").is_dir():
+        os.environ.update(HF_HUB_CACHE=str(FOLDER / "pretrained"), HF_HUB_OFFLINE="1", HF_HUB_DISABLE_PROGRESS_BARS="1")
     try:
         print(*job(), sep="\n")
     except (DsagentError, OSError) as error:
@@ -37,15 +40,15 @@ def check_python(description: dict[str, Any]) -> None:
 
 
 def predict(member: Member, model: Path, X: pd.DataFrame) -> tuple[NDArray[Any], list[str]]:
-    fitted, script_predict = _load(model)
-    contract.seed(member.task["seed"])
-    return contract.as_arrays(script_predict(fitted, X.copy()))
+    estimator, script_predict = _load(model)
+    seed(member.task["seed"])
+    return as_arrays(script_predict(estimator, X.copy()))
 
 
 def fit(script: Path, X: pd.DataFrame, y: pd.DataFrame, task: dict[str, Any]) -> bytes:
-    module = contract.load_script(str(script), fit="X, y, task", predict="model, X")
-    contract.seed(task["seed"])
-    return contract.fitted(module, X.copy(), y.copy(), json.loads(json.dumps(task)))
+    module = load_script(str(script), fit="X, y, task", predict="model, X")
+    seed(task["seed"])
+    return fitted(module, X.copy(), y.copy(), json.loads(json.dumps(task)))
 
 
 @cache

@@ -6,12 +6,14 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from dsagent.agents.messages import Attempt, Finished
-from dsagent.orchestration.delivery.contents import carried_data
 from dsagent.orchestration.runs.authorship import author_of, cases_behind
 from dsagent.orchestration.runs.finished_run import FinishedRun
 from dsagent.orchestration.runs.result import summarise_run
 from dsagent.runtime.quoting import markdown_text
+from dsagent.runtime.saved import DESCRIPTION, LATEST
 from dsagent.tasks.summary import KINDS, Interval
+
+JOIN_TABLE = "model/join-{}.parquet"
 
 
 def model_card(run: FinishedRun, description: dict[str, Any]) -> str:
@@ -46,3 +48,32 @@ def model_card(run: FinishedRun, description: dict[str, Any]) -> str:
 
 def _interval(interval: Interval | None) -> str:
     return f"{interval[0]:.4g} to {interval[1]:.4g}" if interval else "none"
+
+
+def carried_data(run: FinishedRun) -> list[str]:
+    """One sentence for each kind of file."""
+    intake, first = run.model.intake, run.model.members[0]
+    sentences = []
+    for number, join in enumerate(intake.joins.values()):
+        what = "a summary of the rows" if join.aggregated else "the cells"
+        sentences.append(
+            f"{JOIN_TABLE.format(number)} holds all {len(join.cells):,} keys of {join.name}, with {what} of each in "
+            f"{_listed(list(join.cells.columns))}."
+        )
+    if intake.latest is not None:
+        names = [column.name for column in intake.columns if column.name in intake.latest]
+        sentences.append(
+            f"{LATEST} holds the last training row of each of {len(intake.latest):,} series, with {_listed(names)}."
+        )
+    labels = " and the class labels" if first.coding.classes else ""
+    return [
+        *sentences,
+        f"{DESCRIPTION}, schema.json and MODEL_CARD.md hold the task's description, the names of the files and "
+        f"columns{labels}. A warning on the card can quote a cell.",
+        "The fitted models in model/ can hold categories, words, a series' history or whole training rows, and the "
+        "scripts can quote cells.",
+    ]
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(map(repr, names[:12])) + f" and {len(names) - 12} more columns" * (len(names) > 12)

@@ -10,12 +10,11 @@ from collections.abc import Callable
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
+from dsagent import runtime
 from dsagent.agents.messages import Attempt
 from dsagent.casebank.hub import fetch_model
-from dsagent.orchestration.delivery.card import model_card
-from dsagent.orchestration.delivery.contents import JOIN_TABLE, carried_data
+from dsagent.orchestration.delivery.card import JOIN_TABLE, carried_data, model_card
 from dsagent.orchestration.delivery.requirements import requirements
-from dsagent.orchestration.delivery.runtime import runtime_files
 from dsagent.orchestration.evaluation.supplies import pretrained_in
 from dsagent.orchestration.runs.finished_run import FinishedRun
 from dsagent.runtime.errors import InputError
@@ -25,6 +24,13 @@ from dsagent.runtime.schema.joins import split_join
 from dsagent.sandbox import weights
 
 SCHEMA_FORMAT = 1
+_PROGRAM = """\
+# To see how this program is used, run: python {name}.py --help
+from runtime import {name}, unconfined
+
+if __name__ == "__main__":
+    unconfined.run({name}.main)
+"""
 
 
 def export(run: FinishedRun, folder: Path, say: Callable[[str], None]) -> None:
@@ -35,6 +41,7 @@ def export(run: FinishedRun, folder: Path, say: Callable[[str], None]) -> None:
     scripts = [member.script.read_text(encoding="utf-8") for member in run.model.members]
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder, prefix=".") as draft:
+        shutil.copytree(runtime.__path__[0], Path(draft, "runtime"), ignore=shutil.ignore_patterns("__pycache__"))
         for name, content in files.items():
             write_atomically(Path(draft, name), content)
         for name in {name for code in scripts for name in pretrained_in(code)}:
@@ -53,7 +60,7 @@ def _files(run: FinishedRun) -> dict[str, bytes | str]:
     joins = [join if joins.count(join) == 1 else f"{number}/{join}" for number, join in enumerate(joins)]
     unset = dict.fromkeys(("test", "valid", "sample_submission"))
     description["spec"] |= unset | {"metric": run.history.brief.task.metric, "join": joins}
-    files: dict[str, bytes | str] = dict(runtime_files())
+    files: dict[str, bytes | str] = {f"{name}.py": _PROGRAM.format(name=name) for name in ("predict", "train")}
     for member, record in zip(model.members, description["members"], strict=True):
         attempt = attempts[member.attempt]
         name = re.sub(r"\W+", "_", (attempt.case or "") if attempt.origin == "replay" else attempt.origin)[:40]

@@ -1,12 +1,8 @@
 """The script contract: `fit(X, y, task)` returns a model, and `predict(model, X)` a row for each row."""
 
-import importlib.util
 import json
-import random
-import sys
 import time
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import cloudpickle
@@ -15,10 +11,7 @@ import pandas as pd
 
 from . import memory
 from .names import EMBED, FEATURES, MODEL, PREDICTIONS, SCRIPT, TARGETS, TASK, TIMED, VECTORS
-
-
-class ContractError(Exception):
-    """The script ran, but not as the contract says."""
+from .script import ContractError, as_arrays, fitted, load_script, seed
 
 
 def fit() -> None:
@@ -27,15 +20,6 @@ def fit() -> None:
     if Path(VECTORS).exists():
         setattr(script, EMBED, memory.Remembering(getattr(script, EMBED)))
     Path(MODEL).write_bytes(fitted(script, _features(), pd.read_parquet(TARGETS), task))
-
-
-def fitted(script: ModuleType, features: pd.DataFrame, targets: pd.DataFrame, task: dict[str, Any]) -> bytes:
-    model = script.fit(features, targets.iloc[:, 0] if targets.shape[1] == 1 else targets, task)
-    if model is None:
-        raise ContractError("fit returned None. It must return the fitted model.")
-    # Saved by value, and with `predict`, the file holds the script's own classes and lambdas.
-    cloudpickle.register_pickle_by_value(script)
-    return bytes(cloudpickle.dumps((model, script.predict)))
 
 
 def predict() -> None:
@@ -51,28 +35,12 @@ def predict() -> None:
     np.savez(PREDICTIONS, values=values, names=np.array(names, dtype=str), seconds=min(times))
 
 
-def as_arrays(result: object) -> tuple[np.ndarray[Any, Any], list[str]]:
-    """What `predict` returned, and its columns' names if it has any."""
-    if result is None:
-        raise ContractError("predict returned None. It must return a row for each row of X.")
-    names = [str(name) for name in result.columns] if isinstance(result, pd.DataFrame) else []
-    values = np.asarray(result)
-    return values if values.dtype.kind in "biuf" else values.astype(str), names
-
-
 def embed() -> None:
     script, texts, started = load_script(SCRIPT, embed="texts"), _features(), time.perf_counter()
     vectors = script.embed(texts)
     if not isinstance(vectors, np.ndarray):
         raise ContractError("embed must return an array.")
     np.savez(PREDICTIONS, values=vectors, names=np.array([], dtype=str), seconds=time.perf_counter() - started)
-
-
-def seed(number: int) -> None:
-    random.seed(number)
-    np.random.seed(number)
-    if torch := sys.modules.get("torch"):
-        torch.default_generator.manual_seed(number)
 
 
 def _task() -> dict[str, Any]:
@@ -89,14 +57,3 @@ def _features() -> pd.DataFrame:
     for name in features.select_dtypes("object").columns:
         features[name] = features[name].where(features[name].notna(), np.nan)
     return features
-
-
-def load_script(path: str, **functions: str) -> ModuleType:
-    spec = importlib.util.spec_from_file_location(Path(SCRIPT).stem, path)
-    assert spec is not None
-    script = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    exec(compile(Path(path).read_bytes(), path, "exec"), script.__dict__)
-    for name, arguments in functions.items():
-        if not callable(getattr(script, name, None)):
-            raise ContractError(f"The script does not define {name}({arguments}).")
-    return script

@@ -17,6 +17,7 @@ import joblib
 
 from . import confinement, contract
 from .names import ERROR, SCRIPT
+from .script import ContractError
 
 _LONGEST_MESSAGE = 1500
 
@@ -68,7 +69,7 @@ def _prefer_threads() -> None:
 
 def _explain(error: BaseException, folder: Path, action: str) -> str:
     """The script's own frames and the last library frame: the rest tells a reader nothing."""
-    if isinstance(error, contract.ContractError):
+    if isinstance(error, ContractError):
         return str(error)
     frames = traceback.extract_tb(error.__traceback__)
     own = [frame for frame in frames if frame.filename == SCRIPT][-6:]

@@ -9,8 +9,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Literal
 
-from dsagent.runtime.errors import InputError
-from dsagent.runtime.formats.dialect import LONGEST_CELL, Dialect, Line
+from ..errors import InputError
+from .dialect import LONGEST_CELL, Dialect, Line
 
 SEPARATORS = ",;\t|"
 OPENING = 100_000

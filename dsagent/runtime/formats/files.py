@@ -10,8 +10,8 @@ from pathlib import Path
 
 import charset_normalizer
 
-from dsagent.runtime.errors import InputError
-from dsagent.runtime.formats.dialect import LONGEST_LINE
+from ..errors import InputError
+from .dialect import LONGEST_LINE
 
 _PIECE = 4 << 20
 _SIGNATURES = {

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from itertools import chain, islice, pairwise
 from pathlib import Path
 
-from dsagent.runtime.errors import InputError
-from dsagent.runtime.formats.dialect import Dialect, Line
-from dsagent.runtime.schema.column import MISSING
+from ..errors import InputError
+from ..schema.column import MISSING
+from .dialect import Dialect, Line
 
 _HEAD, _LONGEST_FOOTER = 200, 50
 _TOTAL = re.compile(r"((grand |sub-?)?totals?|sum|summe|gesamt|average|mean):?", re.IGNORECASE)

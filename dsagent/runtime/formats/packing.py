@@ -13,9 +13,9 @@ from typing import Any, Literal
 
 import pyarrow
 
-from dsagent.runtime.errors import InputError, one_line
-from dsagent.runtime.formats.dialect import LARGEST_FILE
-from dsagent.runtime.formats.files import first_bytes
+from ..errors import InputError, one_line
+from .dialect import LARGEST_FILE
+from .files import first_bytes
 
 Format = Literal["text", "workbook", "parquet"]
 

@@ -10,14 +10,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from dsagent.runtime.errors import InputError, suggest
-from dsagent.runtime.formats.delimited import OPENING, separator_of, split
-from dsagent.runtime.formats.dialect import LONGEST_CELL, MOST_COLUMNS, Dialect, Line, loosely
-from dsagent.runtime.formats.files import read_lines
-from dsagent.runtime.formats.grid import Grid
-from dsagent.runtime.formats.packing import Format, check_size, unpacked
-from dsagent.runtime.formats.records import is_json, json_records, parquet_records
-from dsagent.runtime.formats.sheets import sheet_lines
+from ..errors import InputError, suggest
+from .delimited import OPENING, separator_of, split
+from .dialect import LONGEST_CELL, MOST_COLUMNS, Dialect, Line, loosely
+from .files import read_lines
+from .grid import Grid
+from .packing import Format, check_size, unpacked
+from .records import is_json, json_records, parquet_records
+from .sheets import sheet_lines
 
 _CELL = 8
 """What a cell counts for in a batch, beside its characters."""

@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from dsagent.runtime.errors import InputError, one_line
-from dsagent.runtime.formats.dialect import Line
-from dsagent.runtime.formats.packing import check_size
+from ..errors import InputError, one_line
+from .dialect import Line
+from .packing import check_size
 
 Records = tuple[list[str], Iterator[Line]]
 _CELLS_AT_ONCE = 200_000

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
-from dsagent.runtime.errors import InputError, one_line, suggest
-from dsagent.runtime.formats.dialect import Dialect, Line
+from ..errors import InputError, one_line, suggest
+from .dialect import Dialect, Line
 
 
 def sheet_lines(file: Path, path: Path, dialect: Dialect, notes: list[str]) -> tuple[Iterator[Line], bool]:

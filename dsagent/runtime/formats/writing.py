@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from dsagent.runtime.errors import InputError
-from dsagent.runtime.formats.files import replacing
+from ..errors import InputError
+from .files import replacing
 
 SHEET_ROWS, SHEET_COLUMNS, SHEET_CHARACTERS = 1_048_575, 16_384, 32_767
 _FORMULA = re.compile(r"[=@].|[+-](?![\d.,]+(?:[eE][+-]?\d+)?%?$).*\w", re.DOTALL)

@@ -1,7 +1,4 @@
-"""Turns cells of text into typed columns, the same way for training, test and later rows.
-
-This file imports nothing from dsagent, so that it can travel with a model.
-"""
+"""Turns cells of text into typed columns, the same way for training, test and later rows."""
 
 import re
 from collections.abc import Sequence

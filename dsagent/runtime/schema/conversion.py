@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from dsagent.runtime.errors import InputError
-from dsagent.runtime.formats.reading import Table
-from dsagent.runtime.schema.column import OR, Column, is_missing
-from dsagent.runtime.schema.dates import date_formats, only_in_order, order_of
-from dsagent.runtime.schema.inference import decimal_mark, number_column
-from dsagent.runtime.schema.rows import ColumnRoles, Rows
-from dsagent.runtime.schema.truth import Targets
+from ..errors import InputError
+from ..formats.reading import Table
+from .column import OR, Column, is_missing
+from .dates import date_formats, only_in_order, order_of
+from .inference import decimal_mark, number_column
+from .rows import ColumnRoles, Rows
+from .truth import Targets
 
 
 def read_rows(table: Table, columns: list[Column], targets: Targets, spec: ColumnRoles, notes: list[str]) -> Rows:

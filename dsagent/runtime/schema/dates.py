@@ -6,7 +6,7 @@ import warnings
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format  # type: ignore[attr-defined]
 
-from dsagent.runtime.schema.column import MOSTLY, OR, to_dates
+from .column import MOSTLY, OR, to_dates
 
 _DATE_LIKE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|^\d{4}-\d\d$|[A-Za-z]{3}.*\d{4}|\d-[A-Za-z]{3}-\d|\d年\d+月")
 _UNGUESSED = (

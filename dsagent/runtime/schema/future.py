@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from dsagent.runtime.schema.rows import Rows
-from dsagent.runtime.schema.timeline import SERIES, STEP, Forecast, as_text
+from .rows import Rows
+from .timeline import SERIES, STEP, Forecast, as_text
 
 
 def with_steps(rows: Rows, forecast: Forecast) -> Rows:

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pandas as pd
 
-from dsagent.runtime.formats.reading import Table
-from dsagent.runtime.schema.column import MOSTLY, Column, is_missing, to_numbers
-from dsagent.runtime.schema.dates import date_formats
+from ..formats.reading import Table
+from .column import MOSTLY, Column, is_missing, to_numbers
+from .dates import date_formats
 
 FEW_VALUES = 20
 

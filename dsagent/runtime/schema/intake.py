@@ -9,18 +9,18 @@ from pathlib import Path
 
 import pandas as pd
 
-from dsagent.runtime.errors import InputError
-from dsagent.runtime.formats.dialect import Dialect
-from dsagent.runtime.formats.reading import Table, read_batches, read_table
-from dsagent.runtime.schema.column import Column
-from dsagent.runtime.schema.conversion import read_features, read_rows, row_keys
-from dsagent.runtime.schema.future import fill_fixed, next_rows, with_steps
-from dsagent.runtime.schema.inference import decimal_mark
-from dsagent.runtime.schema.joins import Join, read_newer, split_join
-from dsagent.runtime.schema.rows import ColumnRoles, Rows
-from dsagent.runtime.schema.timeline import SERIES, STEP, Forecast
-from dsagent.runtime.schema.truth import Targets
-from dsagent.runtime.schema.widening import Layout
+from ..errors import InputError
+from ..formats.dialect import Dialect
+from ..formats.reading import Table, read_batches, read_table
+from .column import Column
+from .conversion import read_features, read_rows, row_keys
+from .future import fill_fixed, next_rows, with_steps
+from .inference import decimal_mark
+from .joins import Join, read_newer, split_join
+from .rows import ColumnRoles, Rows
+from .timeline import SERIES, STEP, Forecast
+from .truth import Targets
+from .widening import Layout
 
 BATCH_CHARACTERS = 4_000_000
 

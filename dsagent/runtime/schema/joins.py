@@ -7,13 +7,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from dsagent.runtime.errors import InputError
-from dsagent.runtime.formats.dialect import Dialect
-from dsagent.runtime.formats.reading import Table, read_table
-from dsagent.runtime.schema.column import Column, is_missing, join_key
-from dsagent.runtime.schema.conversion import read_features
-from dsagent.runtime.schema.dates import date_formats
-from dsagent.runtime.schema.inference import decimal_mark, infer_column, number_column
+from ..errors import InputError
+from ..formats.dialect import Dialect
+from ..formats.reading import Table, read_table
+from .column import Column, is_missing, join_key
+from .conversion import read_features
+from .dates import date_formats
+from .inference import decimal_mark, infer_column, number_column
 
 COUNTED_VALUES = 8
 """A category with no more values than this gets a count for each."""

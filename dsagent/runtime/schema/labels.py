@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dsagent.runtime.errors import InputError, suggest
+from ..errors import InputError, suggest
 
 _YES = ("1", "1.0", "true", "yes", "y", "t", "positive")
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from dsagent.runtime.schema.column import combined
-from dsagent.runtime.schema.labels import classes_in
+from .column import combined
+from .labels import classes_in
 
 Positions = NDArray[np.intp]
 

@@ -1,7 +1,4 @@
-"""Counts time in steps, the same way for training, test and later rows.
-
-Of dsagent, this file needs only schema.py, so that it can travel with a model.
-"""
+"""Counts time in steps, the same way for training, test and later rows."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -10,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from dsagent.runtime.schema.column import combined
+from .column import combined
 
 SERIES, STEP = "_series", "_step"
 """The columns that forecasting scripts get beside the user's own."""

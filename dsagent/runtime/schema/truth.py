@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import pandas as pd
 
-from dsagent.runtime.errors import InputError
-from dsagent.runtime.formats.reading import Table
-from dsagent.runtime.schema.column import Column, is_missing, respelt, truths_in
-from dsagent.runtime.schema.inference import decimal_mark, number_column
-from dsagent.runtime.schema.rows import ColumnRoles
+from ..errors import InputError
+from ..formats.reading import Table
+from .column import Column, is_missing, respelt, truths_in
+from .inference import decimal_mark, number_column
+from .rows import ColumnRoles
 
 MOST_TAGS = 500
 

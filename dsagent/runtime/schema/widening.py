@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from dsagent.runtime.errors import InputError
-from dsagent.runtime.formats.reading import Table
-from dsagent.runtime.schema.column import Column
+from ..errors import InputError
+from ..formats.reading import Table
+from .column import Column
 
 
 @dataclass
