@@ -1,22 +1,17 @@
 """The insight bank and the solution bank, told apart by each case's `banks`, and the cases' track records."""
 
-import contextlib
 import math
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from dsagent.casebank.case import BankName, Case, CaseOrigin, Hit
 from dsagent.casebank.catalogue import shipped_cases
 from dsagent.casebank.embedding import Embedder
-from dsagent.casebank.stores import FolderStore, IndexDamaged, Shelf, Store
+from dsagent.casebank.index import Index
+from dsagent.casebank.stores import IndexDamaged, Store
 from dsagent.casebank.track import TrackRecord
 from dsagent.runtime.errors import InputError, suggest
-
-if TYPE_CHECKING:
-    from dsagent.casebank.index import Index
-    from dsagent.casebank.server import ServerShelf
 
 T = TypeVar("T")
 
@@ -40,24 +35,24 @@ class CaseBank:
         self.location = store.location
         self._store, self.embedder = store, embedder
         self._shipped = list(shipped_cases() if shipped is None else shipped)
+        self._index = Index(store, embedder, self._shipped)
         self._hidden: set[str] = set()
 
     def check(self) -> None:
         """Raises if the bank cannot be read, or is a server's that has another embedder."""
-        if not isinstance(self._store, FolderStore):
-            self._server.check_embedder()
+        self._store.admit(self.embedder.name)
         self.cases()
         self.track_records()
 
     def cases(self) -> list[Case]:
-        return [*self._shipped, *(case for case in self._shelf.records() if case.id not in self._hidden)]
+        return [*self._shipped, *(case for case in self._store.records() if case.id not in self._hidden)]
 
     def hide(self, ids: Collection[str]) -> None:
         """These of the user's cases are no longer listed or found. They stay in the store."""
         self._hidden.update(ids)
 
     def track_records(self) -> list[TrackRecord]:
-        return self._shelf.tracks()
+        return self._store.tracks()
 
     def get(self, case_id: str) -> Case:
         cases = {case.id: case for case in self.cases()}
@@ -83,11 +78,7 @@ class CaseBank:
             if case.suits(kind, traits) and bank in (None, *case.banks) and origin in (None, case.origin)
             if case.id not in without
         ]
-
-        def find() -> list[Hit]:
-            return self._index.nearest(query, cases, limit, lambda: self._prepare(cases, lambda text: None))
-
-        return _rebuilding(find) if cases else []
+        return _rebuilding(lambda: self._index.nearest(query, cases, limit)) if cases else []
 
     def similarity(self, first: str, second: str) -> float:
         """The cosine between two texts."""
@@ -97,26 +88,15 @@ class CaseBank:
     def prepare(self, cases: Sequence[Case] | None = None, progress: Callable[[str], None] = lambda text: None) -> None:
         """Embeds those of the cases, by default all, that the index lacks."""
         if wanted := self.cases() if cases is None else cases:
-            _rebuilding(lambda: self._prepare(wanted, progress))
-
-    def _prepare(self, cases: Sequence[Case], progress: Callable[[str], None]) -> None:
-        lacking = self._index.lacking(cases, is_copy=isinstance(self._store, FolderStore))
-        if lacking and isinstance(self._store, FolderStore):
-            self._index.prune(self._shipped, self._store.records)
-        elif lacking:
-            self._server.claim()
-        self._index.add(lacking, progress)
+            _rebuilding(lambda: self._index.complete(wanted, progress))
 
     def warm(self) -> None:
         """Loads the embedder."""
         self._index.embed(["warm"])
 
     def put(self, case: Case, replaces: Callable[[Case], bool] = lambda earlier: True) -> bool:
-        """Stores the case and embeds it at once, unless one with its id is there and `replaces` says no."""
-        changes = self.put_all([case], [], lambda _, earlier: replaces(earlier))
-        if stored := not changes.refused and (not changes.same or replaces(case)):
-            self.prepare([case])
-        return stored
+        """Stores the case and returns True, unless the bank has another with its id and `replaces` says no."""
+        return not self.put_all([case], [], lambda _, earlier: replaces(earlier)).refused
 
     def remember(self, record: TrackRecord) -> None:
         """A task has one record, which this brings up to date. It can be repeated safely."""
@@ -127,9 +107,9 @@ class CaseBank:
     ) -> Changes:
         """`replaces` is asked about a case and the earlier one with its id. A folder embeds nothing yet."""
         changes = Changes()
-        with self._shelf.locked():
+        with self._store.locked():
             # Where a file system does not tell capitals from small letters, neither can the ids.
-            own = {c.id.casefold(): c for c in self._shelf.records([case.id for case in cases])} if cases else {}
+            own = {c.id.casefold(): c for c in self._store.records([case.id for case in cases])} if cases else {}
             for case in cases:
                 if (earlier := own.get(case.id.casefold())) is None:
                     changes.new.append(case.id)
@@ -137,45 +117,27 @@ class CaseBank:
                     changes.same.append(case.id)
                 else:
                     (changes.replaced if replaces(case, earlier) else changes.refused).append(case.id)
-            held = {track.id: track for track in self._shelf.tracks()} if records else {}
+            held = {track.id: track for track in self._store.tracks()} if records else {}
             merged = [held[track.id].merged_with(track) if track.id in held else track for track in records]
             tracks = [track for track in merged if track != held.get(track.id)]
             changes.tracks = [track.id for track in tracks]
-            stored = {*changes.new, *changes.replaced}
-            self._shelf.write([case for case in cases if case.id in stored], tracks)
+            wanted = {*changes.new, *changes.replaced}
+            stored = [case for case in cases if case.id in wanted]
+            if not self._store.index_is_cache:
+                self._index.add(stored)
+            self._store.write(stored, tracks)
         return changes
 
     def remove(self, ids: Collection[str]) -> None:
         """Cases and track records. If any of them cannot be removed, none is."""
-        own = [*(case.id for case in self._shelf.records()), *(track.id for track in self._shelf.tracks())]
+        own = [*(case.id for case in self._store.records()), *(track.id for track in self._store.tracks())]
         for name in ids:
             if name not in own and any(case.id == name for case in self._shipped):
                 raise InputError(f"{name!r} ships with dsagent. To do without such cases, pass --no-shipped-cases.")
             if name not in own:
                 hint = suggest(name, own) if own else "The bank has none of its own."
                 raise InputError(f"There is no case {name!r} to remove. {hint}")
-        with self._shelf.locked():
-            self._shelf.erase(ids)
-        if isinstance(self._store, FolderStore):
-            # The index holds the text too.
-            with contextlib.suppress(IndexDamaged), self._store.open() as client:
-                self._index.drop(client, self._index.collections(client), ids)
-
-    @property
-    def _shelf(self) -> Shelf:
-        return self._store if isinstance(self._store, FolderStore) else self._server
-
-    @cached_property
-    def _server(self) -> "ServerShelf":
-        from dsagent.casebank.server import ServerShelf
-
-        return ServerShelf(self._store, self._index)
-
-    @cached_property
-    def _index(self) -> "Index":
-        from dsagent.casebank.index import Index
-
-        return Index(self._store, self.embedder)
+        self._store.erase(ids)
 
 
 def _rebuilding(use: Callable[[], T]) -> T:

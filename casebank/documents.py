@@ -44,11 +44,7 @@ class Document:
 
 
 def read_plain(path: Path) -> str:
-    try:
-        text, _ = read_text(path)
-    except InputError as error:
-        raise InputError(str(error).replace("Save it as CSV", "Unpack it, or save it as text")) from None
-    return re.sub(r"\r+\n|\r", "\n", text)
+    return re.sub(r"\r+\n|\r", "\n", read_text(path)[0])
 
 
 def files_in(folder: Path) -> Iterator[Path]:

@@ -3,14 +3,16 @@
 import re
 import sys
 import threading
-from collections.abc import Callable, Collection, Sequence
-
-from qdrant_client import QdrantClient, models
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 from dsagent.casebank import passages, points
 from dsagent.casebank.case import Case, Hit
 from dsagent.casebank.embedding import Embedder
-from dsagent.casebank.stores import PREFIX, FolderStore, ServerStore, Store
+from dsagent.casebank.stores import Store
+
+if TYPE_CHECKING:
+    from qdrant_client import QdrantClient
 
 TEXTS_AT_ONCE = 32
 LONGEST_FILTER = 300
@@ -20,102 +22,89 @@ Places = dict[str, tuple[Case, int]]
 
 
 class Index:
-    def __init__(self, store: Store, embedder: Embedder) -> None:
-        self._store, self.embedder = store, embedder
-        self.prefix = store.prefix if isinstance(store, ServerStore) else PREFIX
+    def __init__(self, store: Store, embedder: Embedder, shipped: Sequence[Case]) -> None:
+        self._store, self._embedder, self._shipped = store, embedder, shipped
         # Vectors of two embedders cannot be compared, so each has its own collection.
-        self.collection = f"{self.prefix}-" + re.sub(r"\W+", "-", embedder.name)
+        self._collection = f"{store.prefix}-" + re.sub(r"\W+", "-", embedder.name)
         self._embedding = threading.Lock()
-
-    def collections(self, client: QdrantClient) -> list[str]:
-        """Of every embedder, this one's first."""
-        names = [c.name for c in client.get_collections().collections if c.name.startswith(f"{self.prefix}-")]
-        return sorted(names, key=lambda name: (name != self.collection, name))
 
     def embed(self, texts: list[str], progress: Callable[[str], None] = lambda text: None) -> list[list[float]]:
         vectors: list[list[float]] = []
         for start in range(0, len(texts), TEXTS_AT_ONCE):
             progress(f"embedding cases, {start} of {len(texts)} passages")
             with self._embedding:
-                vectors += self.embedder.embed(texts[start : start + TEXTS_AT_ONCE])
+                vectors += self._embedder.embed(texts[start : start + TEXTS_AT_ONCE])
         return vectors
 
-    def lacking(self, cases: Sequence[Case], is_copy: bool) -> list[Case]:
-        """Those to embed. A point that differs from its case is stale only where the index is a mere copy."""
+    def complete(self, cases: Sequence[Case], progress: Callable[[str], None]) -> None:
+        """Embeds those of the cases that the index lacks."""
         with self._store.open() as client:
-            return self._lacking(client, _places(cases), is_copy)
-
-    def _lacking(self, client: QdrantClient, places: Places, is_copy: bool) -> list[Case]:
-        # The embedded client sorts all its points for each page.
-        held = points.scroll(client, self.collection, at_once=sys.maxsize if is_copy else points.BATCH)
-        lacking = {
-            id(case): case
-            for point, (case, number) in places.items()
-            if point not in held or (is_copy and not number and held[point] != points.payload_of(case, 0))
-        }
-        return list(lacking.values())
+            lacking = self._lacking(client, _places(cases))
+        self.add(lacking, progress)
 
     def add(self, cases: Sequence[Case], progress: Callable[[str], None] = lambda text: None) -> None:
         if not cases:
             return
-        places, texts = list[tuple[str, Case, int]](), list[str]()
+        self._store.admit(self._embedder.name, self._collection)
+        texts: dict[str, str] = {}
         for case in cases:
-            texts += (keys := passages.keys(case))
-            places += [(point, case, number) for number, point in enumerate(points.ids_of(case, len(keys)))]
+            keys = passages.keys(case)
+            texts.update(zip(points.ids_of(case, len(keys)), keys, strict=True))
         # Embedding is slow, so the store is not held meanwhile.
-        vectors = self.embed(texts, progress)
-        new = [
-            models.PointStruct(id=point, vector=vector, payload=points.payload_of(case, number))
-            for (point, case, number), vector in zip(places, vectors, strict=True)
-        ]
+        places, vectors = _places(cases), self.embed(list(texts.values()), progress)
+        new = [(point, vector, points.payload_of(*places[point])) for point, vector in zip(texts, vectors, strict=True)]
+        own = {case.id for case in cases if case.origin != "shipped"}
         with self._store.open() as client:
-            points.upsert(client, self.collection, new, len(vectors[0]))
-            own = {case.id for case in cases if case.origin != "shipped"}
-            self.drop(client, [self.collection], own, but={point for point, _, _ in places})
+            points.upsert(client, self._collection, new)
+            points.drop(client, [self._collection], own, but=places)
+            if self._store.index_is_cache:
+                self._prune(client)
+            else:
+                # An earlier version of a case must not live on under another embedder.
+                others = set(points.collections(client, self._store.prefix)) - {self._collection}
+                points.drop(client, sorted(others), own)
 
-    def drop(
-        self, client: QdrantClient, collections: list[str], ids: Collection[str], but: Collection[str] = ()
-    ) -> None:
-        """Deletes the points of these cases of the user's."""
-        for name in collections if ids else []:
-            held = points.scroll(client, name)
-            own = {
-                point for point, payload in held.items() if payload["id"] in ids and payload.get("origin") != "shipped"
-            }
-            points.delete(client, name, own - set(but))
-
-    def prune(self, shipped: Sequence[Case], own: Callable[[], Sequence[Case]]) -> None:
-        """Deletes from a folder's index what no file backs, and the shipped cases of other versions."""
-        with self._store.open() as client:
-            names = {case.id for case in own()}
-            current = {points.ids_of(case, 1)[0] for case in shipped}
-            gone = [
-                point
-                for point, payload in points.scroll(client, self.collection).items()
-                if (current and point not in current if payload["origin"] == "shipped" else payload["id"] not in names)
-            ]
-            points.delete(client, self.collection, gone)
-
-    def nearest(
-        self, query: str, cases: Sequence[Case], limit: int, complete: Callable[[], None] | None = None
-    ) -> list[Hit]:
-        """A case is as near as its nearest passage. `complete` is called if any of the cases is lacking."""
+    def nearest(self, query: str, cases: Sequence[Case], limit: int) -> list[Hit]:
+        """A case is as near as its nearest passage. Cases that the index lacks are embedded first."""
         (vector,), places = self.embed([query]), _places(cases)
-        # Opening a large folder's index takes seconds, so one visit does when it is up to date.
+        # Opening a large folder's index takes seconds, so it is opened only once when it is up to date.
         with self._store.open() as client:
-            if not (complete and self._lacking(client, places, is_copy=isinstance(self._store, FolderStore))):
+            if not (lacking := self._lacking(client, places)):
                 return self._nearest(client, vector, places, limit)
-        complete()
+        self.add(lacking)
         with self._store.open() as client:
             return self._nearest(client, vector, places, limit)
 
-    def _nearest(self, client: QdrantClient, vector: list[float], places: Places, limit: int) -> list[Hit]:
+    def _lacking(self, client: "QdrantClient", places: Places) -> list[Case]:
+        """A point that differs from its case is out of date only where the index is a cache."""
+        is_cache = self._store.index_is_cache
+        # The embedded client sorts all its points for each page.
+        held = points.scroll(client, self._collection, at_once=sys.maxsize if is_cache else points.BATCH)
+        lacking = {
+            id(case): case
+            for point, (case, number) in places.items()
+            if point not in held or (is_cache and not number and held[point] != points.payload_of(case, 0))
+        }
+        return list(lacking.values())
+
+    def _prune(self, client: "QdrantClient") -> None:
+        """Deletes the points that no file backs, and the shipped cases of other versions."""
+        names = {case.id for case in self._store.records()}
+        current = {points.ids_of(case, 1)[0] for case in self._shipped}
+        if gone := [
+            point
+            for point, payload in points.scroll(client, self._collection).items()
+            if (current and point not in current if payload["origin"] == "shipped" else payload["id"] not in names)
+        ]:
+            client.delete(self._collection, [*gone])
+
+    def _nearest(self, client: "QdrantClient", vector: list[float], places: Places, limit: int) -> list[Hit]:
         # The embedded client goes through a filter's ids for each point, so a long filter is applied here.
-        is_filtered = len(places) <= LONGEST_FILTER or isinstance(self._store, ServerStore)
-        wanted = points.among(places) if is_filtered else None
+        is_filtered = len(places) <= LONGEST_FILTER or not self._store.index_is_cache
+        wanted = points.among(places if is_filtered else None)
         later_passages = sum(number > 0 for _, number in places.values())
-        most = limit + later_passages + (0 if is_filtered else client.count(self.collection).count - len(places))
-        found = client.query_points(self.collection, vector, query_filter=wanted, limit=most, with_payload=False)
+        most = limit + later_passages + (0 if is_filtered else client.count(self._collection).count - len(places))
+        found = client.query_points(self._collection, vector, query_filter=wanted, limit=most, with_payload=False)
         hits: dict[str, tuple[Case, float, list[int]]] = {}
         for point in found.points:
             if place := places.get(str(point.id)):

@@ -1,20 +1,19 @@
-"""Where a bank lives: in a folder of this machine, or on a Qdrant server.
-
-qdrant-client takes a second to import, and a replay from a folder does without it, so it is imported on use.
-"""
+"""A bank lives in a store: a folder of this machine, or a Qdrant server."""
 
 import fnmatch
 import json
 import os
 import shutil
 import warnings
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock, Timeout
 
+from dsagent.casebank import points
 from dsagent.casebank.case import Case
 from dsagent.casebank.parsing import R, is_safe_id, parse_case, parse_track
 from dsagent.casebank.track import TrackRecord
@@ -29,31 +28,49 @@ PREFIX = "dsagent"
 
 
 class IndexDamaged(DsagentError):
-    """It has been removed, and the same call will build it anew."""
+    """The index was damaged and has been removed. The same call will build it again."""
 
 
-class Shelf(Protocol):
-    """The authoritative copy of the user's cases and track records."""
+class Store(ABC):
+    """Holds the user's cases and track records, and the Qdrant collections in which cases are searched."""
 
-    def locked(self) -> AbstractContextManager[object]:
-        """Keeps others from writing, where the store can."""
+    location: str
+    prefix = PREFIX
+    index_is_cache = False
+    """Whether the points can be rebuilt from files. If not, a case is stored by adding it to the index."""
 
+    @abstractmethod
+    def open(self) -> AbstractContextManager["QdrantClient"]: ...
+
+    @abstractmethod
     def records(self, ids: Collection[str] | None = None) -> list[Case]:
-        """All of them, or those with these ids."""
+        """Returns all the user's cases, or those with these ids."""
 
+    @abstractmethod
     def tracks(self) -> list[TrackRecord]: ...
 
+    @abstractmethod
     def write(self, cases: Sequence[Case], tracks: Sequence[TrackRecord]) -> None: ...
 
+    @abstractmethod
     def erase(self, ids: Collection[str]) -> None: ...
 
+    def locked(self) -> AbstractContextManager[object]:
+        """Keeps other processes from writing, where the store can."""
+        return nullcontext()
 
-class FolderStore:
-    """Embedded Qdrant is only an index here.
+    def admit(self, embedder: str, collection: str | None = None) -> None:  # noqa: B027
+        """Raises if the store is tied to another embedder. Given a collection, it may tie itself to this one."""
+
+
+class FolderStore(Store):
+    """Keeps a bank in a folder, where embedded Qdrant is only an index.
 
     It stores pickles that another client version may not open, so each case is also a plain JSON
     file, from which the index is rebuilt. It admits one process, so it is open only for a moment.
     """
+
+    index_is_cache = True
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -117,9 +134,13 @@ class FolderStore:
     def erase(self, ids: Collection[str]) -> None:
         names = {path: case.id for path, case in self._read("cases", parse_case).items()}
         names |= {path: track.id for path, track in self._read("tracks", parse_track).items()}
-        for path, name in names.items():
-            if name in ids:
-                Path(path).unlink()
+        with self.locked():
+            for path, name in names.items():
+                if name in ids:
+                    Path(path).unlink()
+        # The index holds the text too.
+        with suppress(IndexDamaged), self.open() as client:
+            points.drop(client, points.collections(client, self.prefix), ids)
 
     def _path(self, part: str, name: str) -> Path:
         if not is_safe_id(name):
@@ -154,11 +175,14 @@ def _json_or_none(content: bytes) -> Any:
         return None
 
 
-class ServerStore:
+class ServerStore(Store):
+    """Keeps a bank on a Qdrant server, whose points are the only copy of its cases and track records."""
+
     def __init__(self, url: str, api_key: str | None, prefix: str = PREFIX) -> None:
         """Every collection of the bank has a name that starts with `prefix`."""
         self._url, self._api_key, self.prefix = url, api_key, prefix
         self.location = without_secrets(url)
+        self._tracks, self._embedders = f"{prefix}_tracks", f"{prefix}_embedders"
 
     @contextmanager
     def open(self) -> Iterator["QdrantClient"]:
@@ -189,5 +213,46 @@ class ServerStore:
                 "Start it, or leave out --bank and unset QDRANT_URL to use the embedded bank."
             ) from None
 
+    def admit(self, embedder: str, collection: str | None = None) -> None:
+        """The first client to store a vector sets the embedder, whose exact name a collection's name does not keep."""
+        with self.open() as client:
+            collections, entries = points.collections(client, self.prefix), points.scroll(client, self._embedders)
+            names = sorted(entry["name"] for entry in entries.values() if entry["collection"] in collections)
+            if names and embedder not in names:
+                raise InputError(
+                    f"The case bank at {self.location} is embedded with {' or '.join(map(repr, names))}, and this "
+                    f"client uses {embedder!r}. Pass the bank's embedder with --embedder, or use another --bank."
+                )
+        if collection:
+            self._put(self._embedders, {collection: {"collection": collection, "name": embedder}})
 
-Store = FolderStore | ServerStore
+    def records(self, ids: Collection[str] | None = None) -> list[Case]:
+        """Any client can read the cases, whatever its embedder, so that a bank can be exported."""
+        cases: dict[str, Case] = {}
+        wanted = None if ids is None else [points.point_id(name) for name in ids]
+        with self.open() as client:
+            for collection in points.collections(client, self.prefix):
+                for payload in points.scroll(client, collection, wanted).values():
+                    if "passage" not in payload and payload.get("origin") != "shipped":
+                        case = parse_case(payload, f"{payload.get('id')!r} at {self.location}")
+                        cases.setdefault(case.id, case)
+        return [cases[name] for name in sorted(cases)]
+
+    def tracks(self) -> list[TrackRecord]:
+        with self.open() as client:
+            payloads = points.scroll(client, self._tracks).values()
+        found = [parse_track(payload, f"{payload.get('id')!r} at {self.location}") for payload in payloads]
+        return sorted(found, key=lambda track: track.id)
+
+    def write(self, cases: Sequence[Case], tracks: Sequence[TrackRecord]) -> None:
+        """Only the track records are left to write, because the index has stored the cases."""
+        self._put(self._tracks, {track.id: track.model_dump(mode="json") for track in tracks})
+
+    def erase(self, ids: Collection[str]) -> None:
+        with self.open() as client:
+            points.drop(client, [*points.collections(client, self.prefix), self._tracks], ids)
+
+    def _put(self, collection: str, payloads: dict[str, points.Payload]) -> None:
+        """These points are never searched, so one number stands in for a vector and no embedder is needed."""
+        with self.open() as client:
+            points.upsert(client, collection, [(points.point_id(name), [1.0], p) for name, p in payloads.items()])

@@ -51,17 +51,17 @@ class Development(Stage):
         return roles
 
     def run(self, brief: Brief, observer: Observer, clock: Clock) -> Result:
-        warming = Warming(self.bank, brief.task.kind, brief.task.traits)
+        searches = self.settings.iterations and self.settings.uses_cases and self.settings.method.finds_by_profile
+        warming = Warming(self.bank, brief.task.kind, brief.task.traits) if searches else None
         try:
-            if self.settings.iterations and self.settings.uses_cases and self.settings.method.finds_by_profile:
-                warming.start()
             result = self._converse(self.roles(clock, warming), brief, observer, clock)
         except Exception as error:
             if self.folder.transcript.exists() and not isinstance(error, Paused | Cancelled):
                 self._remember(observer)
             raise
         finally:
-            warming.stop()
+            if warming:
+                warming.stop()
         self._remember(observer)
         return result
 

@@ -43,10 +43,7 @@ def promote(run: Path, bank: CaseBank, is_own: Callable[[Path], bool] = lambda r
         raise InputError(f"{run} tried no case and retained no script, so there is nothing to promote.")
     stored = False
     for draft in drafts.values():
-        if is_own(run):
-            stored = retainer.store(draft, history, bank)
-        else:
-            stored = not bank.put_all([draft], [], lambda case, earlier: False).refused
+        stored = retainer.store(draft, history, bank) if is_own(run) else bank.put(draft, lambda earlier: False)
     if record := track_record(_as_stored(history, stored)):
         bank.remember(record)
     return Promotion(case, stored, record)

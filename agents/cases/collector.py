@@ -85,7 +85,7 @@ class Collector:
         earlier, case = self._known.get(case.id), case.model_copy(update=self._labels.given)
         if case == earlier:
             return case, "known"
-        self._bank.put_all([case], [], lambda *_: True)
+        self._bank.put(case)
         self._known[case.id] = case
         return case, "updated" if earlier else "added"
 

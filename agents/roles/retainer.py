@@ -52,12 +52,12 @@ def store(case: Case, history: History, bank: CaseBank) -> bool:
     """False if the task's earlier script is better. Its score on this run's folds counts, if it was replayed."""
     replayed = {attempt.code: attempt for attempt in history.baselines if attempt.score is not None}
 
-    def replaces(case: Case, earlier: Case) -> bool:
+    def replaces(earlier: Case) -> bool:
         if rerun := replayed.get(history.example(earlier)):
             earlier = earlier.model_copy(update={"score": rerun.score})
         return not rivals.is_better(earlier, than=case)
 
-    return not bank.put_all([case], [], replaces).refused
+    return bank.put(case, replaces)
 
 
 def draft(history: History, cells: Cells) -> Case | str:

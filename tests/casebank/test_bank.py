@@ -189,7 +189,9 @@ def test_cases_are_embedded_once(tmp_path):
 
 
 def test_a_lost_index_is_rebuilt_from_the_records(tmp_path):
-    CaseBank(FolderStore(tmp_path), WordEmbedder(), []).put(case("own", "wine", "retained"))
+    bank = CaseBank(FolderStore(tmp_path), WordEmbedder(), [])
+    bank.put(case("own", "wine", "retained"))
+    bank.prepare()
     shutil.rmtree(tmp_path / "index")
     assert found(CaseBank(FolderStore(tmp_path), WordEmbedder(), [])) == ["own"]
     (tmp_path / "cases" / "own.json").unlink()
@@ -199,7 +201,9 @@ def test_a_lost_index_is_rebuilt_from_the_records(tmp_path):
 @pytest.mark.parametrize("pattern", ["meta.json", "storage.sqlite"])
 @pytest.mark.parametrize("kept", [0, 0.5])
 def test_a_damaged_index_is_rebuilt_with_every_case(tmp_path, pattern, kept):
-    CaseBank(FolderStore(tmp_path), WordEmbedder(), SHIPPED).put(case("own", "wine", "retained"))
+    bank = CaseBank(FolderStore(tmp_path), WordEmbedder(), SHIPPED)
+    bank.put(case("own", "wine", "retained"))
+    bank.prepare()
     (file,) = tmp_path.rglob(pattern)
     data = file.read_bytes()
     file.write_bytes(data[: int(kept * len(data))] + b"damage")
@@ -207,7 +211,9 @@ def test_a_damaged_index_is_rebuilt_with_every_case(tmp_path, pattern, kept):
 
 
 def test_an_embedder_whose_vectors_change_length_is_indexed_anew(tmp_path):
-    CaseBank(FolderStore(tmp_path), WordEmbedder(), []).put(case("own", "wine", "retained"))
+    bank = CaseBank(FolderStore(tmp_path), WordEmbedder(), [])
+    bank.put(case("own", "wine", "retained"))
+    bank.prepare()
     shorter = WordEmbedder()
     shorter.embed = lambda texts: [vector[:64] for vector in WordEmbedder().embed(texts)]
     assert found(CaseBank(FolderStore(tmp_path), shorter, [])) == ["own"]
