@@ -3,7 +3,7 @@
 import hashlib
 import json
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from dsagent.tasks.spec import TaskSpec
 
@@ -93,13 +93,16 @@ class TaskSummary(BaseModel, frozen=True):
     labelled_test_rows: int
     folds: int
     split_rule: str
+    """How the folds were made, in words for people."""
+    split_key: str = Field(default_factory=lambda fields: fields["split_rule"])
+    """The same in a form that never changes. Runs that were stored without a key have it in `split_rule`."""
     resampled_by: list[str]
     """What the validation scores' intervals treat as independent."""
     columns: list[ColumnProfile]
     """But for the steps of sequences."""
-    channels: dict[str, list[str]]
-    frequency: str | None
-    withheld: list[str]
+    channels: dict[str, list[str]] = {}
+    frequency: str | None = None
+    withheld: list[str] = []
     targets: list[ColumnProfile]
     unused_columns: list[str]
     traits: list[str]
@@ -113,7 +116,7 @@ class TaskSummary(BaseModel, frozen=True):
     @property
     def identity(self) -> str:
         """The same for every run on this data with this target, metric, split rule and side tables."""
-        parts = [self.digest, self.spec.target, self.spec.metric, self.split_rule, self.kind, self.unused_columns]
+        parts = [self.digest, self.spec.target, self.spec.metric, self.split_key, self.kind, self.unused_columns]
         return hashlib.sha256(json.dumps([*parts, *self.joined]).encode()).hexdigest()[:10]
 
     @property

@@ -1,32 +1,113 @@
-"""A task, once its files have been read."""
+"""Says what a task is once its files have been read, and what may differ between kinds of data."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from dsagent.runtime.schema.column import Column
 from dsagent.runtime.schema.joins import Join
-from dsagent.runtime.schema.rows import Rows
-from dsagent.runtime.schema.timeline import Forecast
+from dsagent.runtime.schema.rows import Positions, Rows
 from dsagent.runtime.schema.widening import Layout
 from dsagent.runtime.submission import Submission
 from dsagent.tasks.scoring.metrics import Metric
 from dsagent.tasks.spec import TaskSpec
 from dsagent.tasks.summary import Leak
 
+Fold = tuple[Positions, Positions]
+"""The positions of the rows to train on, and of those to validate on."""
+
+
+class Modality(ABC):
+    """A kind of data. The defaults suit a plain table, and each file in `modalities/` overrides what differs."""
+
+    has_independent_rows = True
+    """Whether any row can be predicted alone. Otherwise, the rows of a fold are predicted and scored as a whole."""
+
+    @abstractmethod
+    def glimpse(self, task: "Task", rows: Rows, early: Rows) -> list[str]:
+        """Shows the data to the agents. Single values may come only from `early`, the first fold's training rows."""
+
+    def told(self) -> dict[str, Any]:
+        """Returns its part of the `task` that a script gets."""
+        return {}
+
+    def summarised(self) -> dict[str, Any]:
+        """Returns its fields of the TaskSummary."""
+        return {}
+
+    def saved(self, train: Rows) -> tuple[dict[str, Any], dict[str, bytes]]:
+        """Returns its entries in model.json, and the files that later rows cannot be read without."""
+        return {}, {}
+
+    def traits(self, task: "Task", rows: Rows) -> dict[str, bool]:
+        """Says which of its own keys of TRAITS hold. Cases are retrieved by them."""
+        return {}
+
+    def plain_columns(self, X: pd.DataFrame) -> list[str]:
+        """Returns the columns that mean something on their own, and so are profiled one by one."""
+        return list(X.columns)
+
+    def suspects(self, X: pd.DataFrame) -> list[str]:
+        """Returns the columns that could give the target away."""
+        return self.plain_columns(X)
+
+    def visible(self, X: pd.DataFrame) -> pd.DataFrame:
+        """Returns what a script's `predict` may see of these rows."""
+        return X
+
+    def folds(self, rows: Rows, count: int) -> list[Fold] | None:
+        """Returns its own folds in order of time, or None if the usual splits apply."""
+        return None
+
+    def split_rule(self) -> tuple[str, str] | None:
+        """Names its own folds: by a key that never changes, and in words for people."""
+        return None
+
+    def units(self, rows: Rows) -> dict[str, Positions]:
+        """Numbers the sets of rows that a bootstrap must draw together."""
+        return {}
+
+    def scripts_seconds(self, task: "Task", seconds: float, rows: int) -> tuple[float, float]:
+        """Estimates how much of the time is left after preparations, and what it adds to a fold of so many rows."""
+        return seconds, 0.0
+
+    def diagnose(self, rows: Rows, fold: Positions, errors: "pd.Series") -> dict[str, "pd.Series"]:
+        """Returns further ways to group a regression's errors, by their titles."""
+        return {}
+
+    def next_rows(self, train: Rows) -> Rows | None:
+        """Returns the rows that follow the training rows, if the data has such a thing."""
+        return None
+
+    def needed_for_next_rows(self) -> tuple[str, ...]:
+        """Returns the columns of those rows that only the user can fill."""
+        return ()
+
+    def shuffled_together(self, X: pd.DataFrame) -> dict[str, list[str]]:
+        """Groups the columns whose importance is measured, under the names that the report shows."""
+        return {name: [name] for name in X.columns}
+
+    def lines(self, train: Rows, rows: Rows, values: pd.DataFrame) -> list[dict[str, Any]]:
+        """Returns curves of the `actual` and `predicted` values for the report. Without any, it draws points."""
+        return []
+
 
 @dataclass(frozen=True)
 class Task:
     spec: TaskSpec
-    """Complete: what the user left out has been inferred."""
+    """What the user said, with all that they left out inferred."""
+    modality: Modality
     metric: Metric
     columns: list[Column]
-    """The columns of the training file and its joins, but for targets, weights and those that were dropped."""
+    """The columns of the training file and its joins, except for targets, weights and those that were dropped."""
     train: Rows
     test: Rows | None
     digest: str
-    """SHA-256 of the training file."""
+    """The SHA-256 of the training file."""
     other_digests: dict[str, str]
     """The same for the validation and test files and the side tables, by path."""
     inferred: list[str]
@@ -34,13 +115,10 @@ class Task:
     notes: list[str]
     validation_rows: int = 0
     """So many rows at the end of `train` come from the user's own validation file."""
-    channels: dict[str, list[str]] = field(default_factory=dict)
-    """For sequences, each channel's columns in order."""
-    forecast: Forecast | None = None
     joins: list[Join] = field(default_factory=list)
     submission: Submission | None = None
     layout: Layout | None = None
-    """For sequences that came with a row a step."""
+    """How the files were reshaped, if they had a row for each step of a sequence."""
     in_file_order: bool = False
     """The rows are split as if their place in the file were their time."""
     entities: list[str] = field(default_factory=list)
@@ -50,16 +128,16 @@ class Task:
     trusted: list[str] = field(default_factory=list)
     """What the split would respect, if the user had not named it with `--trust`."""
     chose: NDArray[np.uint64] | None = None
-    """In a refit, the fingerprints of the rows that chose the scripts. None of them may be sealed."""
+    """In a refit, the fingerprints of the rows that chose the scripts. None of them may be in the holdout."""
 
     @property
     def is_ordered(self) -> bool:
         return self.in_file_order or bool(self.spec.time_column)
 
     @property
-    def steps(self) -> set[str]:
-        """The columns that are steps of a sequence."""
-        return {name for names in self.channels.values() for name in names}
+    def texts(self) -> list[str]:
+        """The columns of free text."""
+        return [column.name for column in self.columns if column.type == "text"]
 
     @property
     def joined(self) -> set[str]:

@@ -10,19 +10,26 @@ import numpy as np
 import pandas as pd
 
 from dsagent.agents.scripts import soundness
-from dsagent.orchestration.evaluation import independence
 from dsagent.orchestration.evaluation.products import ScriptFailed, unpack
 from dsagent.orchestration.evaluation.supplies import supply
 from dsagent.orchestration.evaluation.vectors import Vectors
 from dsagent.runtime.coding import Coding
 from dsagent.runtime.predictions import BadPredictions
 from dsagent.runtime.schema.labels import classes_in
-from dsagent.runtime.schema.rows import Rows
+from dsagent.runtime.schema.rows import Positions, Rows
 from dsagent.sandbox.base import Action, Sandbox
 from dsagent.sandbox.inside.names import FEATURES, MODEL, SCRIPT, TARGETS, TASK, TIMED, VECTORS
 from dsagent.tasks.task import Task
 
 TIMED_ROWS = 1000
+ON_AVERAGE, AT_MOST = 1e-3, 0.05
+"""How far two answers for one row may differ, as a share of the spread of all answers. Rounding explains so much."""
+
+_RULE = (
+    "`predict` must answer each row from that row and the fitted model alone. It may not use other rows of X "
+    "(groupby, shift, rank, means, or an encoder that is fitted on X), a row's position, or random numbers. "
+    "Learn such things in `fit` and keep them in the model."
+)
 
 
 class Harness:
@@ -66,23 +73,23 @@ class Harness:
 
         Given the `answers` for all of these rows together, this also checks that each is the row's own.
         """
-        if self.task.forecast:
+        if not self.task.modality.has_independent_rows:
             positions, answers = np.arange(min(len(features), TIMED_ROWS)), None
         else:
-            positions = np.resize(independence.sample_of(len(features)), TIMED_ROWS)
+            positions = np.resize(_sample_of(len(features)), TIMED_ROWS)
         again, took = self._predict(code, features.iloc[positions], {MODEL: model, TIMED: b""}, seconds)
         if answers is not None:
-            independence.check_same(answers, positions, again)
+            _check_same(answers, positions, again)
             try:
                 alone = self.predict(code, model, features.iloc[positions[:1]], seconds)
             except ScriptFailed as failure:
                 failure.error = f"While predicting a single row:\n{failure.error}"
                 raise
-            independence.check_same(answers, positions[:1], alone)
+            _check_same(answers, positions[:1], alone)
         return took * 1000 * TIMED_ROWS / len(positions) + self.embed_ms(code)
 
     def _embeddings(self, code: str) -> Vectors:
-        return Vectors(self._sandbox, code, [] if self.task.forecast else self.script_task["columns"]["text"])
+        return Vectors(self._sandbox, code, self.task.texts if self.task.modality.has_independent_rows else [])
 
     def _describe(self) -> dict[str, Any]:
         task = self.task
@@ -98,22 +105,12 @@ class Harness:
             "group_column": group if (group := task.spec.group_column) in task.train.X else None,
             "time_column": task.spec.time_column,
         }
-        described |= self._coding.told
-        if task.channels:
-            described["channels"] = task.channels
-        if forecast := task.forecast:
-            described |= {
-                key: getattr(forecast, key) for key in ("series_columns", "horizon", "gap", "season", "known")
-            }
-            described["frequency"] = forecast.calendar.name
-        return dict(json.loads(json.dumps(described)))
+        return dict(json.loads(json.dumps(described | self._coding.told | task.modality.told())))
 
     def _predict(
         self, code: str, features: pd.DataFrame, files: dict[str, bytes], seconds: float
     ) -> tuple[pd.DataFrame, float]:
-        task = self.task
-        withheld = list(task.forecast.withheld) if task.forecast else []
-        product = self._run("predict", code, features.drop(columns=withheld), files, seconds)
+        product = self._run("predict", code, self.task.modality.visible(features), files, seconds)
         try:
             values, names, took = unpack(product)
             return self._coding.decode(values, names, len(features)), took
@@ -138,3 +135,19 @@ class Harness:
             raise ScriptFailed(outcome.status, outcome.error or "The script failed.", outcome.output)
         self.printed = outcome.output if action == "fit" else self.printed
         return outcome.product
+
+
+def _sample_of(count: int) -> Positions:
+    """A third of the rows in a new order, so that most of them lose their neighbours."""
+    return np.random.default_rng(0).permutation(count)[: min(TIMED_ROWS, max(1, count // 3))]
+
+
+def _check_same(together: pd.DataFrame, positions: Positions, again: pd.DataFrame) -> None:
+    """`again` has the answers for the rows at these positions, when they were predicted without the others."""
+    first, second = (table.fillna(0) for table in together.align(again, axis=1))
+    values = first.to_numpy(float)
+    spread = np.maximum(values.std(axis=0), 0.01 * np.abs(values).max())
+    gaps = (np.abs(values[positions] - second.to_numpy(float)) / np.maximum(spread, 1e-12)).max(axis=1)
+    if gaps.mean() > (ON_AVERAGE if len(positions) > 20 else AT_MOST):
+        changed = f"{(gaps > ON_AVERAGE).mean():.0%} of a sample of the rows" if len(gaps) > 1 else "A row"
+        raise ScriptFailed("invalid", f"{changed} got another answer when predicted again without the rest. {_RULE}")

@@ -12,8 +12,7 @@ from dsagent.orchestration.evaluation.supplies import pretrained_in
 from dsagent.orchestration.runs import budget
 from dsagent.orchestration.runs.result import Result
 from dsagent.orchestration.runs.run_folder import RunFolder
-from dsagent.runtime.saved import DESCRIPTION, LATEST, MODEL_FORMAT, digest
-from dsagent.runtime.schema.future import latest_rows
+from dsagent.runtime.saved import DESCRIPTION, MODEL_FORMAT, digest
 from dsagent.sandbox.base import Sandbox
 from dsagent.tasks.scoring.splits import Split
 from dsagent.tasks.task import Task
@@ -59,7 +58,7 @@ def describe(shop: Workshop, history: History, members: list[Entry]) -> None:
         "spec": task.spec.model_dump(),
         "columns": [asdict(column) for column in task.columns],
         "positives": task.positives,
-        "forecast": asdict(task.forecast) if task.forecast else None,
+        "forecast": None,
         "joins": [
             {
                 "table": folder.write(f"model/join-{number}.parquet", join.cells.to_parquet()),
@@ -72,9 +71,10 @@ def describe(shop: Workshop, history: History, members: list[Entry]) -> None:
         "libraries": history.brief.libraries,
         "python": shop.sandbox.python,
     }
-    if task.forecast:
-        folder.write(LATEST, latest_rows(task.train.X).to_parquet())
-    folder.write(DESCRIPTION, json.dumps(description, indent=2) + "\n")
+    entries, files = task.modality.saved(task.train)
+    for name, content in files.items():
+        folder.write(name, content)
+    folder.write(DESCRIPTION, json.dumps(description | entries, indent=2) + "\n")
 
 
 def serving_folds(task: Task, settings: Settings) -> slice:

@@ -15,7 +15,6 @@ from dsagent.orchestration.finish.describing import Entry, Workshop, describe, s
 from dsagent.orchestration.runs import budget
 from dsagent.runtime.errors import one_line
 from dsagent.runtime.predictions import average
-from dsagent.runtime.schema.future import next_rows
 from dsagent.runtime.schema.rows import Rows
 
 LEAST_SECONDS = 60
@@ -97,7 +96,7 @@ class FinalModel:
         growth = len(rows) / len(shop.split.folds[-1][0])
         if allowance() < 0.6 * growth * member.attempt.seconds / len(shop.split.folds) and self._settings.max_seconds:
             return "would not fit in --max-seconds"
-        probe = next_rows(rows, shop.task.forecast) if shop.task.forecast else rows
+        probe = shop.task.modality.next_rows(rows) or rows
         try:
             model = harness.fit(code, rows, allowance())
             refitted = _Member(member.attempt, harness, [model], harness.predict_ms(code, model, probe.X, allowance()))

@@ -20,10 +20,8 @@ from dsagent.orchestration.runs import budget
 from dsagent.orchestration.runs.picture import PICTURE
 from dsagent.runtime.errors import DsagentError
 from dsagent.runtime.formats.writing import quoting_note, to_csv
-from dsagent.runtime.schema.future import next_rows
 from dsagent.runtime.schema.rows import Rows
-from dsagent.tasks.scoring.scorer import Scorer
-from dsagent.tasks.scoring.thresholds import by_threshold
+from dsagent.tasks.scoring.scorer import Scorer, by_threshold
 
 ON_ITS_OWN = 5
 """Without the support of validation, the test must clear the bar that is set for this many tries."""
@@ -78,10 +76,10 @@ class _Ending:
             progress("predicting the test rows")
             on_test = self._report(task.test, "predictions.csv")
             scored = scored or on_test
-        elif task.forecast and not task.forecast.known:
-            self._report(next_rows(task.train, task.forecast), "forecast.csv")
-        elif task.forecast:
-            self._notes.append(f"To forecast beyond the data, give the coming {task.forecast.known[0]!r} with --test.")
+        elif needed := task.modality.needed_for_next_rows():
+            self._notes.append(f"To forecast beyond the data, give the coming {needed[0]!r} with --test.")
+        elif coming := task.modality.next_rows(task.train):
+            self._report(coming, "forecast.csv")
         progress("scoring")
         validation = self._folder.validation_predictions(None if len(model.weights) > 1 else best)
         verdict = self._judge(validation, scored)

@@ -10,28 +10,27 @@ from dsagent.orchestration.finish.final_model import FinalModel
 from dsagent.tasks.task import Task
 
 FEWEST_ROWS, MOST_ROWS, MOST_CELLS = 20, 300, 2_000_000
-STRETCHES = 6
-"""A lone channel is cut into so many, which then stand for columns."""
 
 
 def influence(task: Task, model: FinalModel, seconds: float) -> list[tuple[str, float]] | None:
     """Of the script that weighs most. None if it would take much over `seconds`, or the script objects."""
-    (attempt, predict), groups, rng = model.probe(), _groups(task), np.random.default_rng(0)
+    groups, as_a_whole = task.modality.shuffled_together(task.train.X), not task.modality.has_independent_rows
+    attempt, predict = model.probe()
     if not groups:
         return []
-    pool = (task.test.X if task.test else task.train.X.iloc[:0]) if task.forecast else task.train.X
+    pool = (task.test.X if task.test else task.train.X.iloc[:0]) if as_a_whole else task.train.X
     # A lone text keeps its vector when it moves to another row, and a pair does not.
-    is_pair = sum(column.type == "text" for column in task.columns) > 1
+    is_pair = len(task.texts) > 1
     ms = (attempt.predict_ms or 0) - attempt.embed_ms * (not is_pair)
     affordable = min(1e6 * seconds / (ms + 1), MOST_CELLS / pool.shape[1]) / (len(groups) + 1)
-    count = len(pool) if task.forecast else int(min(affordable, MOST_ROWS, len(pool)))
+    count = len(pool) if as_a_whole else int(min(affordable, MOST_ROWS, len(pool)))
     if seconds < 1 or not 0 < count <= affordable or count < min(FEWEST_ROWS, len(pool)):
         return None
-    X = pool if task.forecast else pool.sample(count, random_state=0).reset_index(drop=True)
-    order = rng.permutation(count)
+    X = pool if as_a_whole else pool.sample(count, random_state=0).reset_index(drop=True)
+    order = np.random.default_rng(0).permutation(count)
     tables = [X, *(X.assign(**{name: X[name].to_numpy()[order] for name in names}) for names in groups.values())]
     # A forecast cannot be asked for the same row twice at once.
-    jobs, deadline = tables if task.forecast else [pd.concat(tables, ignore_index=True)], time.monotonic() + 3 * seconds
+    jobs, deadline = tables if as_a_whole else [pd.concat(tables, ignore_index=True)], time.monotonic() + 3 * seconds
     try:
         values = np.vstack([predict(job, max(0, deadline - time.monotonic())).to_numpy() for job in jobs])
     except ScriptFailed:
@@ -42,15 +41,3 @@ def influence(task: Task, model: FinalModel, seconds: float) -> list[tuple[str, 
     moved = pd.Series([np.abs(other - plain).mean() for other in shuffled], index=list(groups))
     shares = (moved / moved.sum()).dropna().sort_values(ascending=False)
     return [(str(name), round(float(share), 4)) for name, share in shares.items()]
-
-
-def _groups(task: Task) -> dict[str, list[str]]:
-    if task.forecast:
-        return {name: [name] for name in task.forecast.known}
-    groups = dict(task.channels)
-    if len(groups) == 1:
-        (steps,) = groups.values()
-        stretches = [part.tolist() for part in np.array_split(steps, min(STRETCHES, len(steps)))]
-        groups = {f"{part[0]} to {part[-1]}": part for part in stretches}
-    taken = {name for names in groups.values() for name in names}
-    return groups | {name: [name] for name in task.train.X.columns if name not in taken}

@@ -11,16 +11,13 @@ from dsagent.runtime.errors import InputError
 from dsagent.runtime.formats.reading import Table
 from dsagent.runtime.schema.column import Column
 from dsagent.runtime.schema.conversion import read_rows, require_columns, row_keys
-from dsagent.runtime.schema.future import fill_fixed, with_steps
 from dsagent.runtime.schema.intake import Intake
 from dsagent.runtime.schema.joins import split_join
 from dsagent.runtime.schema.rows import Rows
 from dsagent.runtime.submission import Submission
 from dsagent.tasks.load.folder import PACKED, locate
-from dsagent.tasks.load.forecasting import plan_forecast
 from dsagent.tasks.load.framing import Framing, frame
-from dsagent.tasks.load.kinds import infer_kind
-from dsagent.tasks.load.sequences import find_channels
+from dsagent.tasks.load.kinds import infer_kind, set_up
 from dsagent.tasks.load.sources import Sources, read_sources
 from dsagent.tasks.load.structure import with_structure
 from dsagent.tasks.load.targets import check_learnable, choose_metric
@@ -45,18 +42,11 @@ def read_task(data: Path, given: TaskSpec | None, like: Intake | None = None, co
     name = stated.name or (data.resolve().name if data.is_dir() else Path(PACKED.sub("", data.name)).stem)
     framing = frame(stated.model_copy(update={"target": target, "name": name}), sources, notes, like, columns)
     spec, train, valid, test = _read(framing, notes)
-    sources, forecast = framing.sources, None
+    sources = framing.sources
     if spec.gap and (spec.valid or not spec.time_column):
         raise InputError("--gap needs a time split: name the time with --time-column, and leave out --valid.")
     require_columns(sources.valid, train.X.columns)
-    if spec.is_forecast:
-        require_columns(sources.test, [str(spec.time_column), *spec.series_column, *spec.known])
-        forecast = plan_forecast(spec, train, valid, test, notes)
-        spec = spec.model_copy(update={key: getattr(forecast, key) for key in ("horizon", "season", "known")})
-        train = with_steps(train, forecast)
-        test = fill_fixed(with_steps(test, forecast), train, forecast) if test else None
-    else:
-        require_columns(sources.test, train.X.columns)
+    spec, modality, train, test = set_up(spec, framing.columns, sources.test, train, valid, test, notes)
 
     check_learnable(train.y, spec.problem == "classification", notes)
     if not spec.metric and sources.sample and spec.problem == "classification":
@@ -69,6 +59,7 @@ def read_task(data: Path, given: TaskSpec | None, like: Intake | None = None, co
     others = [*(table.path for table in (sources.valid, sources.test) if table), *(split_join(j)[0] for j in spec.join)]
     task = Task(
         spec=spec,
+        modality=modality,
         metric=metric,
         columns=framing.columns,
         train=train,
@@ -78,8 +69,6 @@ def read_task(data: Path, given: TaskSpec | None, like: Intake | None = None, co
         inferred=[key for key, value in spec if value and not getattr(stated, key) and key not in ("name", "types")],
         notes=notes,
         validation_rows=len(valid or ()),
-        channels=find_channels(framing.columns) if spec.modality == "time_series" and not forecast else {},
-        forecast=forecast,
         joins=sources.joins,
         layout=framing.layout,
     )

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from dsagent.runtime.schema.rows import Rows
-from dsagent.tasks.load.kinds import find_grid
-from dsagent.tasks.profile.giveaways import agreement
+from dsagent.tasks.load.forecasting import find_grid
+from dsagent.tasks.profile.leaks import agreement
 from dsagent.tasks.scoring.copies import find_copies
 from dsagent.tasks.scoring.splits import can_split
 from dsagent.tasks.summary import Leak
@@ -33,7 +33,7 @@ _BIRTH = re.compile(r"(?i)birth|born|(^|[\W_])dob($|[\W_])|built|founded")
 
 def with_structure(task: Task) -> Task:
     """A split that the user has named stays. Copies are kept together under any split."""
-    if task.forecast:
+    if not task.modality.has_independent_rows:
         return task
     task = replace(task, entities=_entities(task))
     spec = task.spec
@@ -79,8 +79,8 @@ def _entities(task: Task) -> list[str]:
     rows, y = task.train, task.train.y.iloc[:, 0]
     X = rows.X.assign(**{name: rows.keys[name] for name in rows.keys.columns if name == task.spec.id_column})
     counts = X.nunique()
-    skipped = {column.name for column in task.columns if column.type == "text"} | task.steps
-    varied = [name for name in counts.index[counts >= FEWEST_GROUPS] if name not in skipped]
+    plain = set(task.modality.plain_columns(X)) - set(task.texts)
+    varied = [name for name in counts.index[counts >= FEWEST_GROUPS] if name in plain]
     found = []
     for name in varied:
         size = X[name].count() / counts[name]
@@ -179,9 +179,8 @@ def _by_chance(rows: Rows) -> float:
 
 def _with_copies(task: Task, near: bool) -> Task:
     train, test = task.train, task.test
-    texts = [column.name for column in task.columns if column.type == "text"]
     X = pd.concat([train.X, *([test.X] if test else [])], ignore_index=True)
-    own, others = np.split(find_copies(X, train.y, texts, near), [len(train)])
+    own, others = np.split(find_copies(X, train.y, task.texts, near), [len(train)])
     repeats, seen = len(own) - len(np.unique(own)), np.isin(others, own)
     seen &= test.y.notna().all(axis=1).to_numpy() if test else False
     # So few cannot move a score.

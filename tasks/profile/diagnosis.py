@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from dsagent.runtime.predictions import probabilities_of
-from dsagent.runtime.schema.timeline import SERIES, STEP
 from dsagent.tasks.scoring.scorer import Scorer
 from dsagent.tasks.task import Task
 
@@ -23,16 +22,9 @@ def diagnose(task: Task, scorer: Scorer, predictions: pd.DataFrame) -> list[str]
     errors = predicted - actual
     if is_relative:
         errors = pd.Series(np.log1p(predicted.to_numpy()) - np.log1p(actual.to_numpy()))
-    groups = {"by the predicted value": _parts(predicted)}
-    if task.forecast:
-        steps, names = (rows.X[name].reset_index(drop=True) for name in (STEP, SERIES))
-        ahead = steps - steps.groupby(scorer.fold).transform("min") + 1 + task.forecast.gap
-        groups |= {"by steps ahead": _parts(ahead), "by fold, the earliest first": pd.Series(scorer.fold + 1)}
-        if names.nunique() > 1:
-            worst = errors.abs().groupby(names).mean().nlargest(MOST).index
-            groups["in the worst series"] = names.where(names.isin(worst)).map(_quote, na_action="ignore")
+    groups = {"by the predicted value": quarters(predicted)} | task.modality.diagnose(rows, scorer.fold, errors)
     scale = "log1p(predicted) - log1p(actual)" if is_relative else "predicted - actual"
-    lines = [f"The error in {_quote(target)} is {scale}. Each figure is its mean / its mean size."]
+    lines = [f"The error in {quote(target)} is {scale}. Each figure is its mean / its mean size."]
     for title, group in groups.items():
         figures = (
             f"{name}: {own.mean():+.3g} / {own.abs().mean():.3g}" for name, own in errors.groupby(group, observed=True)
@@ -43,7 +35,7 @@ def diagnose(task: Task, scorer: Scorer, predictions: pd.DataFrame) -> list[str]
         lines.append(f"The worst 1% of rows make {share:.0%} of the squared error.")
     if task.targets[1:]:
         sizes = np.abs(predictions[task.targets].to_numpy() - rows.y.to_numpy()).mean(axis=0)
-        each = (f"{_quote(name)} {size:.3g}" for name, size in zip(task.targets[:30], sizes, strict=False))
+        each = (f"{quote(name)} {size:.3g}" for name, size in zip(task.targets[:30], sizes, strict=False))
         lines.append(f"Mean absolute error by target: {', '.join(each)}.")
     return lines
 
@@ -54,20 +46,20 @@ def _of_classes(actual: "pd.Series", probabilities: pd.DataFrame) -> list[str]:
     recalls = hits.groupby(actual).mean().nsmallest(MOST)
     mistakes = pd.DataFrame({"actual": actual, "predicted": predicted})[~hits].groupby(["actual", "predicted"]).size()
     commonest = mistakes.nlargest(MOST)
-    pairs = (f"{_quote(was)} for {_quote(said)} {n}" for (was, said), n in zip(commonest.index, commonest, strict=True))
+    pairs = (f"{quote(was)} for {quote(said)} {n}" for (was, said), n in zip(commonest.index, commonest, strict=True))
     return [
         f"The likeliest class is right on {hits.mean():.1%} of rows, and gets {probabilities.max(axis=1).mean():.1%}.",
-        f"Lowest recalls: {', '.join(f'{_quote(name)} {recall:.0%}' for name, recall in recalls.items())}.",
+        f"Lowest recalls: {', '.join(f'{quote(name)} {recall:.0%}' for name, recall in recalls.items())}.",
         f"Rows of one class taken for another: {', '.join(pairs) or 'none'}.",
     ]
 
 
-def _parts(values: "pd.Series") -> "pd.Series":
+def quarters(values: "pd.Series") -> "pd.Series":
     """Each value's quarter, named by its range."""
     quarter = (values.rank(method="min") - 1) * PARTS // len(values)
     names = {number: f"{own.min():.3g} to {own.max():.3g}" for number, own in values.groupby(quarter)}
     return pd.Series(pd.Categorical(quarter.map(names), categories=list(dict.fromkeys(names.values()))))
 
 
-def _quote(value: object) -> str:
-    return json.dumps(str(value)[:60], ensure_ascii=False)
+def quote(value: object) -> str:
+    return json.dumps(value[:60] if isinstance(value, str) else value, ensure_ascii=False)

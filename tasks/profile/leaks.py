@@ -2,11 +2,19 @@
 
 import shlex
 from collections.abc import Iterator
+from itertools import combinations
 
-from dsagent.tasks.profile.giveaways import giveaways
+import numpy as np
+import pandas as pd
+
+from dsagent.runtime.schema.rows import Rows
 from dsagent.tasks.scoring.splits import Split
 from dsagent.tasks.summary import Leak
 from dsagent.tasks.task import Task
+
+MOST_ROWS, FEWEST_ROWS = 20_000, 30
+CLASSES_GIVEN, QUANTITY_GIVEN, BLANKS_GIVE = 0.92, 0.98, 0.8
+"""On a scale from 0, chance, to 1, certainty."""
 
 
 def find_leaks(task: Task, split: Split) -> tuple[list[Leak], list[str]]:
@@ -36,3 +44,70 @@ def _side_tables(task: Task) -> Iterator[Leak]:
         if is_blind and (X.groupby(keys)[str(time)].nunique() > 1).mean() > 0.05:
             text = f"{join.name} is summed up whole, so a key's earlier rows may be told of what happened later."
             yield Leak(name=join.name, text=text, remedy=remedy)
+
+
+def giveaways(task: Task, rows: Rows) -> Iterator[Leak]:
+    names = [name for name in task.modality.suspects(rows.X) if name not in task.entities]
+    # Copies of a row agree on the target whatever the column, so only one of them counts.
+    kept = np.flatnonzero(~pd.concat([rows.X, rows.y], axis=1).duplicated().to_numpy())
+    kept = kept if len(kept) >= FEWEST_ROWS else np.arange(len(rows))
+    rows = rows.take(np.random.default_rng(0).permutation(kept)[:MOST_ROWS])
+    if len(rows) < FEWEST_ROWS:
+        return
+    X, least = rows.X, CLASSES_GIVEN if task.is_classification else QUANTITY_GIVEN
+    keys = (task.spec.time_column, task.spec.group_column)
+    dates = sorted(X[names].select_dtypes("datetime").columns, key=lambda name: name in keys)[-6:]
+    for target in task.targets[:20]:
+        y, found = rows.y[target], set[str]()
+        for name in (name for name in names if name not in keys):
+            if task.is_classification and _blanks_tell(X[name], y):
+                how = "whether it is blank all but settles"
+            elif name not in task.texts and agreement(X[name], y) >= least:
+                how = "by itself it all but settles"
+            else:
+                continue
+            found.add(name)
+            yield _leak(name, f"{how} {target!r}")
+        for first, second in combinations(dates, 2):
+            if not found & {first, second} and agreement(X[first] - X[second], y) >= least:
+                yield _leak(first, f"its distance from {second!r} all but settles {target!r}")
+        if not task.is_classification and len(parts := _summands(X[names].select_dtypes("number"), y)) > 1:
+            yield from (_leak(name, f"{target!r} is the sum or difference of {', '.join(parts)}") for name in parts)
+
+
+def _leak(name: str, why: str) -> Leak:
+    return Leak(
+        name=name,
+        text=f"{name!r} may give the answer away: {why}.",
+        remedy="Use it only if its value will be known when you predict.",
+    )
+
+
+def agreement(values: "pd.Series", y: "pd.Series") -> float:
+    """How well a row's target is foretold by that of the next row, once they are sorted by these values."""
+    order = np.argsort(pd.factorize(values, sort=True)[0], kind="stable")
+    if y.dtype != object:
+        ranks = y.rank().to_numpy()[order]
+        return float(np.corrcoef(ranks[1:], ranks[:-1])[0, 1]) if ranks[1:].std() * ranks[:-1].std() else 0.0
+    codes = pd.factorize(y)[0][order]
+    counts, same = np.bincount(codes), np.bincount(codes[1:], codes[1:] == codes[:-1], minlength=codes.max() + 1)
+    # The first row of a class has no neighbour to agree with.
+    recall = same[counts > 2] / (counts[counts > 2] - 1)
+    return float((recall.mean() - 1 / len(recall)) / (1 - 1 / len(recall))) if len(recall) > 1 else 0.0
+
+
+def _blanks_tell(values: "pd.Series", y: "pd.Series") -> bool:
+    if not (blank := values.isna()).any():
+        return False
+    by_class = blank.groupby(y).agg(["sum", "size"])
+    inside, outside = by_class["sum"] / by_class["size"], (blank.sum() - by_class["sum"]) / (len(y) - by_class["size"])
+    return bool((((inside - outside).abs() >= BLANKS_GIVE) & (by_class["size"] >= 10)).any())
+
+
+def _summands(numbers: pd.DataFrame, y: "pd.Series") -> list[str]:
+    numbers = numbers.loc[:, numbers.notna().all()].head(2000)
+    if not 1 < numbers.shape[1] < len(numbers) / 5:
+        return []
+    signs = np.linalg.lstsq(numbers, y[numbers.index], rcond=None)[0].round()
+    exact = np.abs(signs).max() == 1 and np.abs(numbers @ signs - y[numbers.index]).max() < 0.01 * y.std()
+    return list(numbers.columns[signs != 0]) if exact else []

@@ -1,28 +1,29 @@
 """Describes a task from its development rows alone: sealed rows steer nothing."""
 
-import json
 import warnings
 from collections import Counter
 
+import numpy as np
 import pandas as pd
 
 from dsagent.runtime.schema.inference import word_counts
 from dsagent.runtime.schema.joins import split_join
 from dsagent.runtime.schema.labels import as_scripts_see
 from dsagent.runtime.schema.rows import Rows
-from dsagent.runtime.schema.timeline import SERIES, STEP
-from dsagent.tasks.profile.glimpse import glimpse
+from dsagent.tasks.profile.diagnosis import quote
 from dsagent.tasks.profile.leaks import find_leaks
+from dsagent.tasks.scoring.folds import rule_of
 from dsagent.tasks.scoring.scorer import Scorer
 from dsagent.tasks.scoring.splits import Split
 from dsagent.tasks.summary import ColumnProfile, TaskSummary
 from dsagent.tasks.task import Task
 
 ALL_VALUES, COMMONEST_VALUES, ROWS_FOR_A_MEAN = 12, 6, 30
+GLIMPSE_CHARACTERS = 3000
 
 
 def summarise(task: Task, split: Split, has_limits: bool = False) -> TaskSummary:
-    rows, forecast = split.development, task.forecast
+    rows = split.development
     types = {column.name: column.type for column in task.columns}
     y, target_type = rows.y, "number"
     signal: pd.Series | None = y.iloc[:, 0]
@@ -30,10 +31,8 @@ def summarise(task: Task, split: Split, has_limits: bool = False) -> TaskSummary
         positive = task.positives.get(task.targets[0])
         signal = None if positive is None else (y.iloc[:, 0] == positive).astype(float)
         y, target_type = y.apply(as_scripts_see), "category"
-    steps = task.steps
-    columns = [
-        _profile(rows.X[name], kind, signal) for name, kind in types.items() if name in rows.X and name not in steps
-    ]
+    plain = set(task.modality.plain_columns(rows.X))
+    columns = [_profile(rows.X[name], kind, signal) for name, kind in types.items() if name in plain]
     leaks, remarks = find_leaks(task, split)
     return TaskSummary(
         spec=task.spec,
@@ -50,19 +49,25 @@ def summarise(task: Task, split: Split, has_limits: bool = False) -> TaskSummary
         test_rows=len(task.test or ()),
         labelled_test_rows=len(task.test.labelled) if task.test else 0,
         folds=len(split.folds),
-        split_rule=split.rule,
+        split_rule=rule_of(task)[1],
+        split_key=split.rule,
         resampled_by=list(Scorer.of_folds(task, split).units),
         columns=columns,
-        channels=task.channels,
-        frequency=forecast.calendar.name if forecast else None,
-        withheld=list(forecast.withheld) if forecast else [],
         targets=[_profile(y[name], target_type, None) for name in y.columns],
         unused_columns=[*(name for name in types if name not in rows.X), *task.spec.drop],
         traits=_traits(task, rows, columns) + ["limits"] * has_limits,
         notes=task.notes + remarks,
         leaks=leaks,
         glimpse=glimpse(task, split),
+        **task.modality.summarised(),
     )
+
+
+def glimpse(task: Task, split: Split) -> list[str]:
+    """Shows a few rows, taken from the first fold's training rows so that they give away few validation labels."""
+    lines = task.modality.glimpse(task, split.development, split.development.take(split.folds[0][0]))
+    ends = np.cumsum([len(line) for line in lines])
+    return [line for line, end in zip(lines, ends, strict=True) if end <= GLIMPSE_CHARACTERS]
 
 
 def _profile(values: "pd.Series", column_type: str, signal: "pd.Series | None") -> ColumnProfile:
@@ -78,14 +83,14 @@ def _profile(values: "pd.Series", column_type: str, signal: "pd.Series | None") 
     elif column_type == "date":
         described = f"{present.min()} to {present.max()}"
     elif column_type == "text":
-        described = f"about {word_counts(present.head(2000)).median():.0f} words, such as {_quote(present.iloc[0])}"
+        described = f"about {word_counts(present.head(2000)).median():.0f} words, such as {quote(present.iloc[0])}"
     else:
         counts = present.value_counts()
         counts = counts if len(counts) <= ALL_VALUES else counts.head(COMMONEST_VALUES)
         common = counts.index[counts >= ROWS_FOR_A_MEAN]
         means = {} if signal is None else signal.groupby(values).mean()[common].to_dict()
         described = ", ".join(
-            f"{_quote(value)} {count / len(present):.0%}" + (f" ({means[value]:.4g})" if value in means else "")
+            f"{quote(value)} {count / len(present):.0%}" + (f" ({means[value]:.4g})" if value in means else "")
             for value, count in counts.items()
         )
     return ColumnProfile(
@@ -96,10 +101,6 @@ def _profile(values: "pd.Series", column_type: str, signal: "pd.Series | None") 
         values=described,
         correlation=None if correlation is None or pd.isna(correlation) else round(correlation, 2),
     )
-
-
-def _quote(value: object) -> str:
-    return json.dumps(value[:60] if isinstance(value, str) else value, ensure_ascii=False)
 
 
 def _traits(task: Task, rows: Rows, columns: list[ColumnProfile]) -> list[str]:
@@ -120,16 +121,7 @@ def _traits(task: Task, rows: Rows, columns: list[ColumnProfile]) -> list[str]:
         "balanced_metric": metric in ("balanced_accuracy", "f1_macro"),
         "probability_metric": metric == "log_loss",
     }
-    if task.spec.modality == "text":
-        words = [word_counts(rows.X[c.name].dropna().head(500)).mean() for c in columns if c.type == "text"]
-        found |= {"pairs": len(words) > 1, "long_texts": max(words) > 100, "other_columns": len(columns) > len(words)}
-    elif task.channels:
-        uneven = rows.X[[names[-1] for names in task.channels.values()]].isna().any(axis=None)
-        found |= {"channels": len(task.channels) > 1, "uneven": bool(uneven), "other_columns": bool(columns)}
-    elif forecast := task.forecast:
-        found["many_series"] = rows.X[SERIES].nunique() > 1
-        found["seasonal"] = 1 < forecast.season <= rows.X[STEP].max() / 2
-        found["covariates"] = bool(forecast.known)
+    found |= task.modality.traits(task, rows)
     if task.is_classification:
         counts = target.value_counts()
         found["few_classes"] = rows.y.nunique().sum() <= 20

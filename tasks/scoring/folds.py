@@ -1,4 +1,4 @@
-"""The rules by which rows are divided: at random, by group, in time, or at a forecast's origins."""
+"""Divides rows into folds: at random, by group or in time."""
 
 import warnings
 from itertools import pairwise
@@ -10,38 +10,40 @@ from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, Str
 
 from dsagent.runtime.errors import InputError
 from dsagent.runtime.schema.rows import Positions, Rows
-from dsagent.runtime.schema.timeline import STEP, Forecast
 from dsagent.tasks.scoring.copies import linked, same_value
 from dsagent.tasks.scoring.gaps import Gap
-from dsagent.tasks.task import Task
+from dsagent.tasks.task import Fold, Task
 
-Fold = tuple[Positions, Positions]
-
-ENOUGH_FORECASTS = 200
-MOST_ORIGINS = 10
-"""Origins are added up to this many, until their horizons hold enough rows."""
 GROUP_PARTS = 3
 """Split by time and by group, each fold validates on the later rows of one of so many parts of the groups."""
 
 
-def describe(task: Task) -> str:
-    """These words are part of a task's identity, so they never change."""
-    spec = task.spec
-    if forecast := task.forecast:
-        return f"at rolling origins, {forecast.gap + 1} to {forecast.gap + forecast.horizon} steps ahead"
-    parts = [f"rolling in {spec.time_column!r}" + f" with a gap of {spec.gap}" * bool(spec.gap)] * bool(
-        spec.time_column
-    )
-    parts += ["rolling through the file"] * task.in_file_order
-    parts += [f"grouped by {spec.group_column!r}"] * bool(spec.group_column)
-    rule = " and ".join(parts) or ("stratified" if task.is_classification else "shuffled")
-    return rule + ", with copies kept together" * (task.train.copies is not None)
+def rule_of(task: Task) -> tuple[str, str]:
+    """Names the split twice. The key is part of a task's identity and never changes. The words are free to."""
+    if task.validation_rows:
+        return "on the validation file", "scored on the validation file"
+    if own := task.modality.split_rule():
+        return own
+    spec, parts = task.spec, list[tuple[str, str]]()
+    if time := spec.time_column:
+        gap = f" with a gap of {spec.gap}" * bool(spec.gap)
+        parts.append((f"rolling in {time!r}{gap}", f"split forward in time by {time!r}{gap}"))
+    if task.in_file_order:
+        parts.append(("rolling through the file", "split in the order of the file"))
+    if group := spec.group_column:
+        parts.append((f"grouped by {group!r}", f"grouped by {group!r}"))
+    at_random = ("stratified", "stratified by class") if task.is_classification else ("shuffled", "split at random")
+    key, words = map(" and ".join, zip(*parts or [at_random], strict=True))
+    if task.train.copies is None:
+        return key, words
+    return f"{key}, with copies kept together", f"{words}, with duplicate rows kept together"
 
 
 def holdout(task: Task, rows: Rows, seed: int, fresh: NDArray[np.bool_]) -> Fold | None:
     """About a fifth of the rows, or a forecast's last horizon. Only `fresh` rows are held out."""
     if task.is_ordered:
-        last = _at_origins(task.forecast, rows, 5) if task.forecast else _in_time(task, rows, [0.8], seed)
+        own = task.modality.folds(rows, 5)
+        last = _in_time(task, rows, [0.8], seed) if own is None else own
         return (last[-1][0], last[-1][1][fresh[last[-1][1]]]) if last else None
     ties = _ties(task, rows)
     pool = np.flatnonzero(~np.isin(ties, ties[~fresh]))
@@ -51,8 +53,8 @@ def holdout(task: Task, rows: Rows, seed: int, fresh: NDArray[np.bool_]) -> Fold
 
 
 def folds(task: Task, rows: Rows, count: int, seed: int) -> list[Fold]:
-    if task.forecast:
-        return _at_origins(task.forecast, rows, count)
+    if (own := task.modality.folds(rows, count)) is not None:
+        return own
     if task.is_ordered:
         # A model that has seen less than half of the past says little about one that has seen it all.
         return _in_time(task, rows, list(np.linspace(0.5, 1, count + 1)[:-1]), seed + 1)
@@ -111,20 +113,6 @@ def _in_time(task: Task, rows: Rows, starts: list[float], seed: int) -> list[Fol
             train, valid = train & ~chosen, valid & chosen
         found.append(apart(rows, np.flatnonzero(train), np.flatnonzero(valid)))
     return found
-
-
-def _at_origins(forecast: Forecast, rows: Rows, count: int) -> list[Fold]:
-    steps, found = rows.X[STEP].to_numpy(), list[Fold]()
-    first, last = steps.min(), steps.max()
-    for end in range(last, first, -forecast.horizon):
-        origin = end - forecast.horizon - forecast.gap
-        enough = len(found) >= count and sum(len(valid) for _, valid in found) >= ENOUGH_FORECASTS
-        if enough or len(found) == MOST_ORIGINS or origin - first < max(2, (last - first) * (0.4 if found else 0.2)):
-            break
-        found.append(
-            (np.flatnonzero(steps <= origin), np.flatnonzero((steps > end - forecast.horizon) & (steps <= end)))
-        )
-    return found[::-1]
 
 
 def _keys(task: Task, rows: Rows, role: str) -> tuple[Positions, "pd.Index"]:

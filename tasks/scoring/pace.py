@@ -8,10 +8,8 @@ from dsagent.runtime.schema.rows import Positions
 from dsagent.tasks.scoring.splits import Split
 from dsagent.tasks.task import Task
 
-SECONDS_A_FOLD, SECONDS_A_CELL, SECONDS_A_CHARACTER, SECONDS_A_PAIR = 0.5, 6e-6, 1.5e-6, 1.3e-7
+SECONDS_A_FOLD, SECONDS_A_CELL, SECONDS_A_CHARACTER = 0.5, 6e-6, 1.5e-6
 """Roughly what a shipped case takes on two cores. The Executor keeps to the budget whatever these say."""
-ENCODER_SECONDS_A_CHARACTER, ENCODED_CHARACTERS, MOST_ENCODING = 6e-5, 1200, 0.65
-"""A small encoder's pace without bfloat16 instructions, how much of a text it reads, and its largest share of a run."""
 SCRIPTS = 4
 FEWEST_ROWS = 500
 
@@ -19,17 +17,12 @@ FEWEST_ROWS = 500
 def fit_to(split: Split, task: Task, seconds: float) -> Split:
     """Keeps as many of the last folds as leave time for a few scripts, and thins the rows if one fold is too much."""
     X = split.development.X
-    characters = sum(X[column.name].str.len().sum() for column in task.columns if column.type == "text")
+    characters = sum(X[name].str.len().sum() for name in task.texts)
     outputs = split.development.y.nunique().sum() / 2 if task.is_classification else len(task.targets)
     fold = (X.size * SECONDS_A_CELL + characters * SECONDS_A_CHARACTER) * outputs**0.5
     affordable = seconds / SCRIPTS / (SECONDS_A_FOLD + fold)
-    count = int(affordable) - 1
-    if task.spec.modality == "text":
-        # The leading cases encode the texts once, whatever the folds, and then compare every pair of rows in each fold.
-        left = seconds - min(_encoding_seconds(task), MOST_ENCODING * seconds)
-        count = min(
-            count, int(left / SCRIPTS / (SECONDS_A_FOLD + fold + len(split.folds[-1][0]) ** 2 * SECONDS_A_PAIR))
-        )
+    left, extra = task.modality.scripts_seconds(task, seconds, len(split.folds[-1][0]))
+    count = min(int(affordable) - 1, int(left / SCRIPTS / (SECONDS_A_FOLD + fold + extra)))
     folds = split.folds[-max(1, count) :]
     train, valid = folds[-1]
     size = max(FEWEST_ROWS, int(len(train) * 2 * affordable))
@@ -50,9 +43,3 @@ def thinned(task: Task, split: Split, train: Positions, size: int) -> Positions:
     else:
         order = np.arange(len(train)) if task.in_file_order else np.random.default_rng(0).permutation(len(train))
     return np.sort(train[order[-size:]])
-
-
-def _encoding_seconds(task: Task) -> float:
-    names = [column.name for column in task.columns if column.type == "text"]
-    lengths = (task.train.X[name].str.len().clip(upper=ENCODED_CHARACTERS).sum() for name in names)
-    return float(sum(lengths)) * (1 + len(task.test or ()) / len(task.train)) * ENCODER_SECONDS_A_CHARACTER

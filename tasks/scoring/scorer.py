@@ -8,7 +8,6 @@ import pandas as pd
 from scipy import stats
 
 from dsagent.runtime.schema.rows import Positions, Rows
-from dsagent.runtime.schema.timeline import SERIES
 from dsagent.tasks.scoring.formulas import Floats, Weighted, mean_of_defined
 from dsagent.tasks.scoring.own_metric import MetricFailed
 from dsagent.tasks.scoring.splits import Split
@@ -18,6 +17,7 @@ from dsagent.tasks.task import Task
 RESAMPLES = 200
 FEWEST_UNITS = 4
 CONFIDENCE = 0.95
+THRESHOLDS = np.arange(1, 100) / 100
 
 
 class Scorer:
@@ -71,7 +71,7 @@ class Scorer:
 
     def _prepare(self, predictions: pd.DataFrame) -> Weighted:
         # A forecast's fold can be a single row, on which many metrics mean nothing.
-        folds = self._by_fold(predictions, self.fold * (self._task.forecast is None))
+        folds = self._by_fold(predictions, self.fold * self._task.modality.has_independent_rows)
         return lambda weights: mean_of_defined([score(weights[mask]) for mask, score in folds])
 
     def _by_fold(self, predictions: pd.DataFrame, fold: Positions) -> list[tuple[Positions, Weighted]]:
@@ -98,9 +98,9 @@ class Scorer:
 
 
 def _units(task: Task, rows: Rows) -> dict[str, Positions]:
-    units = {}
-    if group := SERIES if task.forecast else task.spec.group_column:
-        units["series" if task.forecast else "groups"] = pd.factorize(rows.column(group), use_na_sentinel=False)[0]
+    units = task.modality.units(rows)
+    if group := task.spec.group_column:
+        units["groups"] = pd.factorize(rows.column(group), use_na_sentinel=False)[0]
     elif rows.copies is not None:
         units["distinct rows"] = pd.factorize(rows.copies)[0]
     if task.is_ordered:
@@ -109,3 +109,21 @@ def _units(task: Task, rows: Rows) -> dict[str, Positions]:
         units["time blocks"] = codes // max(1, round(len(times) ** 0.5 / 1.5))
     units = {name: unit for name, unit in units.items() if unit.max() + 1 >= FEWEST_UNITS}
     return units or {"rows": np.arange(len(rows))}
+
+
+def by_threshold(rows: Rows, predictions: pd.DataFrame, positive: str) -> pd.DataFrame:
+    """A row is flagged if its probability of the positive class is at least the threshold. Weights count."""
+    proba = predictions.reindex(columns=[positive], fill_value=0.0)[positive].to_numpy()
+    hits = rows.counts * (rows.y.iloc[:, 0] == positive).to_numpy()
+    table = pd.DataFrame(
+        [(rows.counts[proba >= threshold].sum(), hits[proba >= threshold].sum()) for threshold in THRESHOLDS],
+        index=pd.Index(THRESHOLDS, name="threshold"),
+        columns=["flagged", "hits"],
+    )
+    return pd.DataFrame(
+        {
+            "flagged": table["flagged"] / rows.counts.sum(),
+            "precision": table["hits"] / table["flagged"],
+            "recall": table["hits"] / hits.sum(),
+        }
+    )

@@ -11,8 +11,7 @@ from dsagent.runtime.schema.labels import classes_in
 from dsagent.runtime.schema.rows import Positions, Rows
 from dsagent.runtime.schema.timeline import STEP
 from dsagent.tasks.scoring import folds as rules
-from dsagent.tasks.scoring.folds import Fold
-from dsagent.tasks.task import Task
+from dsagent.tasks.task import Fold, Task
 
 FEWEST_ROWS_TO_SEAL = 150
 """Below this a holdout would be too small to say anything, and too costly to spare."""
@@ -29,6 +28,7 @@ class Split:
     """Training and validation positions in `development`."""
     holdout: Rows | None
     rule: str
+    """The key of the rule that made it."""
     sides: Fold
     """The positions of `development` and `holdout` in the task's training rows."""
 
@@ -42,15 +42,13 @@ def make_split(task: Task, seed: int, holdout_seed: int = HOLDOUT_SEED) -> Split
     sides = everything, everything[:0]
     if task.validation_rows:
         folds = [rules.apart(task.train, *np.split(everything, [-task.validation_rows]))]
-        rule = "on the validation file"
     else:
         last = _holdout(task, holdout_seed)
         if last and (folds := _folds(task, task.train.take(last[0]), seed)):
             sides = last
         else:
             folds = _folds(task, task.train, seed)
-        rule = rules.describe(task)
-    split = Split.of(task, sides, folds, rule)
+    split = Split.of(task, sides, folds, rules.rule_of(task)[0])
     if not any(len(valid) and _can_score(task, split.development, valid) for _, valid in folds):
         if task.spec.time_column and not folds:
             raise InputError(
@@ -90,7 +88,7 @@ def _holdout(task: Task, seed: int) -> Fold | None:
         return None
     fresh = np.ones(len(rows), bool) if task.chose is None else ~np.isin(fingerprints(task, rows), task.chose)
     last = rules.holdout(task, rows, seed, fresh)
-    is_enough = last and (task.forecast or fresh.all() or len(last[1]) >= FEWEST_FRESH_ROWS)
+    is_enough = last and (not task.modality.has_independent_rows or fresh.all() or len(last[1]) >= FEWEST_FRESH_ROWS)
     return last if last and is_enough and _is_usable(task, rows, last) else None
 
 
@@ -98,7 +96,7 @@ def _folds(task: Task, rows: Rows, seed: int) -> list[Fold]:
     count = 3 if 20_000 < len(rows) <= 100_000 else 5
     folds = [fold for fold in rules.folds(task, rows, count, seed) if _is_usable(task, rows, fold)]
     # One horizon is one draw of the future, however many rows it has.
-    return folds if len(rows) <= 100_000 else folds[-3 if task.forecast else -1 :]
+    return folds if len(rows) <= 100_000 else folds[-1 if task.modality.has_independent_rows else -3 :]
 
 
 def _is_usable(task: Task, rows: Rows, fold: Fold) -> bool:
@@ -115,6 +113,6 @@ def _can_score(task: Task, rows: Rows, positions: Positions) -> bool:
             for name in task.targets
         }
         perfect = pd.concat(tables, axis=1) if len(tables) > 1 else tables[task.targets[0]]
-    elif task.forecast:
+    elif not task.modality.has_independent_rows:
         valid, perfect = rows, rows.y
     return not np.isnan(task.metric.score(valid.y, perfect, valid.weights))

@@ -22,7 +22,7 @@ def test_churn_stops_for_its_giveaway_and_is_split_by_month_and_customer(develop
     assert not any(model.prompts.values())
     assert all(case.origin == "shipped" for case in bank.cases())
     run = develop(model, data, spec=TaskSpec(**CHURN, drop="cancel_date"))
-    assert run.history.brief.task.split_rule == "rolling in 'month' and grouped by 'customer_id'"
+    assert run.history.brief.task.split_key == "rolling in 'month' and grouped by 'customer_id'"
     assert run.history.experiments[0].improved
 
 

@@ -16,8 +16,9 @@ from support import linear_table, load, write_csv
 def intake_of(tmp_path, table, **spec):
     task = load(tmp_path, table, **spec)
     joins = dict(zip(task.spec.join, task.joins, strict=True))
-    latest = latest_rows(task.train.X) if task.forecast else None
-    return Intake(task.spec, task.columns, joins, task.layout, task.forecast, latest)
+    forecast = getattr(task.modality, "forecast", None)
+    latest = latest_rows(task.train.X) if forecast else None
+    return Intake(task.spec, task.columns, joins, task.layout, forecast, latest)
 
 
 def read(intake, **columns):

@@ -82,8 +82,8 @@ def test_sequences_with_a_row_a_step_are_made_wide(tmp_path):
         series_column="take",
         time_column="ms",
     )
-    assert (task.kind, len(task.train), list(task.channels)) == ("time_series_classification", 120, ["x", "z"])
-    first = task.train.X[task.train.ids == "t0"][task.channels["x"]].iloc[0]
+    assert (task.kind, len(task.train), list(task.modality.channels)) == ("time_series_classification", 120, ["x", "z"])
+    first = task.train.X[task.train.ids == "t0"][task.modality.channels["x"]].iloc[0]
     assert first.dropna().tolist() == long.x[long["take"] == "t0"].tolist()
     assert task.test.ids.tolist()[:2] == ["t0", "t1"]
 
@@ -113,14 +113,18 @@ def test_series_can_have_several_keys_and_columns_that_never_change(tmp_path):
     table = pd.concat([SALES.assign(item=item, aisle=f"{item}{item}") for item in "pq"])
     future = table.week == table.week.max()
     task = load(tmp_path, table[~future], table[future][["item", "store", "week"]])
-    assert (set(task.spec.series_column), task.forecast.withheld) == ({"store", "item"}, ("promo", "footfall"))
+    assert (set(task.spec.series_column), task.modality.forecast.withheld) == ({"store", "item"}, ("promo", "footfall"))
     assert set(task.test.X.aisle) == {"pp", "qq"}
 
 
 def test_validation_reaches_as_far_ahead_as_the_test_rows(tmp_path):
     weeks = SALES.week.rank(method="dense")
     task = load(tmp_path, SALES[weeks <= 64], SALES[weeks > 66], known="promo")
-    assert (task.forecast.gap, task.forecast.horizon, task.forecast.withheld) == (2, 4, ("footfall",))
+    assert (task.modality.forecast.gap, task.modality.forecast.horizon, task.modality.forecast.withheld) == (
+        2,
+        4,
+        ("footfall",),
+    )
     split = make_split(task, 0)
     step = split.development.X["_step"]
     assert [sorted(set(step[valid] - step[train].max())) for train, valid in split.folds] == [[3, 4, 5, 6]] * len(

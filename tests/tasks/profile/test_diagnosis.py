@@ -3,7 +3,7 @@ import pandas as pd
 
 import generated
 from dsagent.tasks.profile.diagnosis import diagnose
-from dsagent.tasks.profile.glimpse import glimpse
+from dsagent.tasks.profile.summarising import glimpse
 from dsagent.tasks.scoring.scorer import Scorer
 from dsagent.tasks.scoring.splits import make_split
 from support import linear_table, load
