@@ -23,10 +23,6 @@ Loop = asyncio.AbstractEventLoop | None
 """The caller's, if it is free to run: an agent's client may be bound to it."""
 
 
-def is_agent(value: object) -> bool:
-    return isinstance(value, ChatAgent)
-
-
 def is_proxy(value: object) -> bool:
     return isinstance(value, UserProxyAgent)
 
@@ -37,9 +33,9 @@ class AgentModel:
     small = False
 
     def __init__(self, agent: Any, loop: Loop = None) -> None:
-        if not is_agent(agent):
+        if not isinstance(agent, ChatAgent):
             raise InputError(
-                f"A {type(agent).__name__} is no AutoGen agent. Give a BaseChatAgent, such as an AssistantAgent."
+                f"A {type(agent).__name__} is not an AutoGen agent. Give a BaseChatAgent, such as an AssistantAgent."
             )
         self.name, self._agent, self._loop = f"agent {agent.name}", agent, loop
 

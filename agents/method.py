@@ -5,32 +5,24 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Method:
-    replays: bool
+    replays: bool = True
     """Whether the agents start from the best replayed case. If not, they start from a random guess."""
-    finds_by_profile: bool
+    finds_by_profile: bool = True
     """Whether cases are found by kind, profile and track record, as often as needed, and not once by description."""
-    fuses_ranks: bool
+    fuses_ranks: bool = True
     """Whether the Ranker's order is combined with similarity and results so far."""
-    repairs: bool
+    repairs: bool = True
     """Whether simple faults in a script are mended before the Debugger is asked."""
-    blends: bool
+    blends: bool = True
     """Whether the final model may be an ensemble of scripts."""
-    tracks: bool
+    tracks: bool = True
     """Whether the bank keeps a record of how each case did."""
-    retains_every_gain: bool
+    retains_every_gain: bool = False
     """Whether each improvement becomes a case. If not, a task has one, which must beat the constant guess."""
 
 
 METHODS = {
-    "ours": Method(
-        replays=True,
-        finds_by_profile=True,
-        fuses_ranks=True,
-        repairs=True,
-        blends=True,
-        tracks=True,
-        retains_every_gain=False,
-    ),
+    "ours": Method(),
     "paper": Method(
         replays=False,
         finds_by_profile=False,

@@ -4,16 +4,16 @@ import hashlib
 import math
 import re
 import time
+from collections.abc import Callable
 from itertools import takewhile
 from typing import Protocol, cast
 
-from dsagent.agents import prompts
+from dsagent.agents import answers, prompts
 from dsagent.agents.history import History
 from dsagent.agents.ledger import Ledger
 from dsagent.agents.messages import HUMAN, NO_MODEL, AnyMessage, Call, Point, Waiting
 from dsagent.agents.models.base import LanguageModel, Metered, OverBudget, Progress, PromptTooLong, Reply, Request
 from dsagent.agents.people import Paused, Person, Question
-from dsagent.agents.scripts import replies
 from dsagent.agents.settings import SeatSettings
 from dsagent.runtime.errors import InputError
 
@@ -23,6 +23,8 @@ CHARACTERS_A_TOKEN, REPLY_SHARE, REPLY_TOKENS = 3.3, 0.25, 4000
 MOST_NEW_CODE = 20_000
 """How many characters a model's script may have beyond those of its prompt. Later prompts must hold it whole."""
 _DROPPED = "the server drops part of a longer prompt"
+
+CodeFinder = Callable[[str], str | None]
 
 
 class Role(Protocol):
@@ -65,23 +67,27 @@ class ModelRole:
         start: str,
         stop: tuple[str, ...],
         max_tokens: int,
+        code_in: CodeFinder | None = None,
         **values: object,
     ) -> Call:
-        """`values` fill the template. `plain` among them is the answer where there is no model."""
+        """`values` fill the template, and `plain` among them is the answer where there is no model.
+
+        A role that asks for a script passes `code_in`, which finds the script in a reply.
+        """
         draft, kept = None, _kept_draft(history)
         if self.model and not kept:
             update = {"start": start, "stop": stop, "max_tokens": max_tokens}
-            requests = [self._request(template, history, self.small, values, squeeze) for squeeze in range(SQUEEZES)]
-            draft = self._call(self.model, [r.model_copy(update=update) for r in requests], history, progress)
+            lengths = [self._request(template, history, self.small, values, squeeze) for squeeze in range(SQUEEZES)]
+            draft = self._call(self.model, [r.model_copy(update=update) for r in lengths], history, progress, code_in)
         if draft and not self.person:
             return draft
         # A person gets the whole prompt, whatever the size of the model.
         request, offer = self._request(template, history, False, values), draft or kept
-        text = replies.answer(offer.reply.text) if offer else str(values.get("plain", ""))
+        text = answers.without_thinking(offer.reply.text) if offer else str(values.get("plain", ""))
         if not self.person:
             return Call(model=NO_MODEL, request=request, reply=_free(text), seconds=0)
-        if wants_code := start.startswith("```"):
-            text = (replies.script(text) or text).strip("\n")
+        if wants_code := code_in is not None:
+            text = (code_in(text) or text).strip("\n")
         progress("waiting for you")
         point, started = cast(Point | None, values.get("point")), time.monotonic()
         try:
@@ -109,7 +115,14 @@ class ModelRole:
                 calls.append(Call(model=model.name, request=request, reply=reply, seconds=time.monotonic() - started))
         return calls
 
-    def _call(self, model: LanguageModel, requests: list[Request], history: History, progress: Progress) -> Call:
+    def _call(
+        self,
+        model: LanguageModel,
+        requests: list[Request],
+        history: History,
+        progress: Progress,
+        code_in: CodeFinder | None,
+    ) -> Call:
         """With the first of the requests that the model reads whole."""
         question = hashlib.sha256(ascii((self.name, requests[0].user)).encode()).hexdigest()
         earlier = self.ledger.calls(history.turn, question)
@@ -125,10 +138,13 @@ class ModelRole:
             self.ledger.make_room(request)
             self._asking = model, request, (started := time.monotonic())
             try:
-                reply = _bounded(model.complete(request, progress), request)
+                reply = model.complete(request, progress)
             except PromptTooLong as refusal:
                 why, self._asking = str(refusal), None
                 continue
+            if code_in and len(code_in(reply.text) or "") > len(request.user) + MOST_NEW_CODE:
+                # A script that runs on and on counts as cut off, so that it is neither run nor quoted.
+                reply = reply.model_copy(update={"cut": True})
             if request != requests[0]:
                 note = f"Prompts are shortened to fit the context of {model.name}. The script is always shown whole."
                 reply = reply.model_copy(update={"notes": [*reply.notes, note]})
@@ -159,14 +175,6 @@ def _fitting(requests: list[Request], context: int | None) -> list[Request]:
         return requests
     roomy = [request for request in requests if _tokens(request) <= context - min(REPLY_SHARE * context, REPLY_TOKENS)]
     return roomy or [request for request in requests[-1:] if _tokens(request) < context]
-
-
-def _bounded(reply: Reply, request: Request) -> Reply:
-    """A script that runs on and on counts as cut off, so it is neither run nor quoted."""
-    is_endless = request.start.startswith("```") and (
-        len(replies.script(reply.text) or "") > len(request.user) + MOST_NEW_CODE
-    )
-    return reply.model_copy(update={"cut": True}) if is_endless else reply
 
 
 def _tokens(request: Request) -> float:

@@ -129,9 +129,8 @@ def _page(raw: str) -> Document:
 
 
 def _soup(html: str) -> BeautifulSoup:
-    with warnings.catch_warnings():
-        # It warns when a short text looks like a file's name, and when a page is XHTML.
-        warnings.simplefilter("ignore")
+    # It warns when a short text looks like a file's name, and when a page is XHTML.
+    with warnings.catch_warnings(action="ignore"):
         soup = BeautifulSoup(html, "html.parser")
     for tag in soup.select(_CLUTTER):
         tag.extract()

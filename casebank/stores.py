@@ -190,9 +190,8 @@ class ServerStore(Store):
         from qdrant_client.http.exceptions import ApiException, UnexpectedResponse
 
         try:
-            with warnings.catch_warnings():
-                # It warns of a key sent over plain HTTP, which is how compose reaches its own server.
-                warnings.simplefilter("ignore")
+            # It warns of a key sent over plain HTTP, which is how compose reaches its own server.
+            with warnings.catch_warnings(action="ignore"):
                 # This is the port of a URL that names none. The client would take 6333 for HTTPS too.
                 port = 443 if self._url.lower().startswith("https:") else 6333
                 client = QdrantClient(

@@ -5,14 +5,27 @@ from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from dsagent.agents.ledger import Ledger
-from dsagent.agents.messages import HUMAN, NO_MODEL, Point
+from dsagent.agents.messages import HUMAN, NO_MODEL, Point, Stage
 from dsagent.agents.models.base import LanguageModel
 from dsagent.agents.people import Person
 from dsagent.agents.role import ModelRole
+from dsagent.agents.roles.adapter import Adapter
+from dsagent.agents.roles.debugger import Debugger
+from dsagent.agents.roles.logger import Logger
+from dsagent.agents.roles.planner import Planner
+from dsagent.agents.roles.programmer import Programmer
+from dsagent.agents.roles.ranker import Ranker
 from dsagent.agents.roles.reviewer import Panel, Reviewer
 from dsagent.agents.settings import SeatSettings
 
 R = TypeVar("R", bound=ModelRole)
+
+SEATS: dict[Stage, tuple[type[ModelRole], ...]] = {
+    "development": (Ranker, Planner, Programmer, Debugger, Logger),
+    "deployment": (Adapter,),
+    "refit": (),
+}
+"""These roles of each stage can be given to a model, a person or the user's own agent."""
 
 
 @dataclass(frozen=True)

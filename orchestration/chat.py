@@ -129,7 +129,7 @@ class Conversation:
             return
         self._loop = asyncio.get_running_loop()
         team = SelectorGroupChat(
-            [Participant(role, self) for role in self._roles],
+            [Participant(role, self.take_turn) for role in self._roles],
             # The selector always names a speaker, so the chat never asks a model to choose one.
             model_client=cast(ChatCompletionClient, None),
             selector_func=lambda thread: next_speaker(History(unwrap(thread))),

@@ -8,8 +8,8 @@ from dsagent.agents.models.base import Progress
 from dsagent.agents.role import Role
 from dsagent.agents.roles.adapter import Adapter
 from dsagent.agents.roles.nearest import NearestRetriever
+from dsagent.agents.scripts.syntax import embedding_code
 from dsagent.orchestration.evaluation.products import ScriptFailed
-from dsagent.orchestration.evaluation.vectors import embedding_code
 from dsagent.orchestration.runs.budget import Clock, embedding_allowance, spare
 from dsagent.orchestration.stage import Stage
 

@@ -8,15 +8,12 @@ from dsagent.agents.cases.tracking import track_record
 from dsagent.agents.messages import Brief
 from dsagent.agents.people import Paused
 from dsagent.agents.role import Role
-from dsagent.agents.roles.debugger import Debugger
-from dsagent.agents.roles.logger import Logger
 from dsagent.agents.roles.planner import Planner
-from dsagent.agents.roles.programmer import Programmer
-from dsagent.agents.roles.ranker import Ranker
 from dsagent.agents.roles.researcher import Researcher
 from dsagent.agents.roles.retainer import Retainer
 from dsagent.agents.roles.retriever import Retriever
 from dsagent.casebank.warming import Warming
+from dsagent.orchestration.cast import SEATS
 from dsagent.orchestration.finish.blender import Blender
 from dsagent.orchestration.runs import budget
 from dsagent.orchestration.runs.budget import Clock
@@ -41,13 +38,7 @@ class Development(Stage):
         if self.settings.variant == "research-agent":
             roles.append(self.cast.seat(Researcher, self.model))
         elif self.settings.iterations:
-            roles += [
-                self.cast.seat(Ranker, self.model),
-                self.cast.seat(Planner, self.model),
-                self.cast.seat(Programmer, self.model),
-                self.cast.seat(Debugger, self.model),
-                self.cast.seat(Logger, self.model),
-            ]
+            roles += [self.cast.seat(role, self.model) for role in SEATS["development"]]
         return roles
 
     def run(self, brief: Brief, observer: Observer, clock: Clock) -> Result:

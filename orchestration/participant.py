@@ -1,8 +1,8 @@
 """Puts a role into an AutoGen group chat."""
 
 import asyncio
-from collections.abc import Sequence
-from typing import Any, Protocol, get_args
+from collections.abc import Callable, Sequence
+from typing import Any, get_args
 
 from autogen_agentchat.agents import BaseChatAgent
 from autogen_agentchat.base import Response
@@ -28,17 +28,11 @@ def unwrap(messages: Sequence[object]) -> list[AnyMessage]:
     return [message.content for message in messages if isinstance(message, StructuredMessage)]
 
 
-class Floor(Protocol):
-    """What a seat needs from the conversation."""
-
-    def take_turn(self, role: Role, history: History) -> AnyMessage:
-        """Lets the role speak. The message is on disk when this returns, since the chat runs ahead of its readers."""
-
-
 class Participant(BaseChatAgent):
-    def __init__(self, role: Role, floor: Floor) -> None:
+    def __init__(self, role: Role, take_turn: Callable[[Role, History], AnyMessage]) -> None:
+        """`take_turn` must have the message on disk when it returns, because the chat runs ahead of its readers."""
         super().__init__(role.name, description=type(role).__doc__ or role.name)
-        self._role, self._floor = role, floor
+        self._role, self._take_turn = role, take_turn
         self._heard: list[AnyMessage] = []
 
     @property
@@ -47,7 +41,7 @@ class Participant(BaseChatAgent):
 
     async def on_messages(self, messages: Sequence[BaseChatMessage], cancellation_token: CancellationToken) -> Response:
         self._heard += unwrap(messages)
-        turn = asyncio.wrap_future(in_background(lambda: self._floor.take_turn(self._role, History(self._heard))))
+        turn = asyncio.wrap_future(in_background(lambda: self._take_turn(self._role, History(self._heard))))
         cancellation_token.link_future(turn)
         message = await turn
         # The chat does not send an agent its own message.

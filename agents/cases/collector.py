@@ -97,15 +97,11 @@ class Collector:
                 self._model = error
         if isinstance(model := self._model, DsagentError):
             raise InputError(f"{path} needs a model to summarise it. {model}")
-        parts = summariser.parts_of(document.text, model.small)
-        if len(parts) > summariser.MOST_PARTS:
-            raise InputError(f"{path} is too long for {model.name} to summarise. Split it, or add a write-up of it.")
         try:
-            text = summariser.summarise(parts, model, progress)
+            text = summariser.summarise(document.text, model, progress)
         except DsagentError as error:
-            raise DsagentError(f"{path} was not summarised. {error}") from None
-        if not text:
-            raise DsagentError(f"{path} was not summarised: {model.name} said nothing. Try another --model.")
+            kind = InputError if isinstance(error, InputError) else DsagentError
+            raise kind(f"{path} was not summarised. {error}") from None
         return text, f"model-written summary ({model.name})"
 
 

@@ -58,8 +58,7 @@ def parse_script(path: Path, document: Document) -> ast.Module:
     if path.suffix.lower() not in (".py", ".ipynb"):
         raise InputError(f"{path} is not a Python script or notebook. Leave out --solution to add it as an insight.")
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
+        with warnings.catch_warnings(action="ignore"):
             return ast.parse(document.text)
     except SyntaxError as error:
         raise InputError(f"{path} is not valid Python (line {error.lineno}: {error.msg}). Mend it.") from None

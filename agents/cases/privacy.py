@@ -13,7 +13,7 @@ from dsagent.tasks.task import Task
 
 _WORD = re.compile(r"[^\W_]+")
 _QUOTED = re.compile(r"""\[.*\]|'[^']*'|"[^"]*\"""")
-_FRAME = re.compile(r"solution\.py, line \d+, in [\w<>]+|[\w/.-]+\.pyx?, in [\w<>.]+|While [a-z ]+:")
+_FRAME = re.compile(r"solution\.py, line \d+, in [\w<>]+|[\w/.-]+\.pyx?, in [\w<>.]+")
 _EXCEPTION = re.compile(r"[\w.]*(?:Error|Exception|Exit|Warning)\b")
 
 

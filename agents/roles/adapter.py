@@ -6,13 +6,11 @@ from dsagent.agents.cases.selection import meets_contract
 from dsagent.agents.history import History
 from dsagent.agents.messages import Retrieved, Script
 from dsagent.agents.models.base import Progress
-from dsagent.agents.role import ModelRole
-from dsagent.agents.roles.programmer import END_OF_CODE, SCRIPT_TOKENS, code_start
+from dsagent.agents.roles.programmer import ScriptWriter, code_start
 from dsagent.agents.scripts import syntax
-from dsagent.agents.scripts.repair import to_script
 
 
-class Adapter(ModelRole):
+class Adapter(ScriptWriter):
     """Rewrites the nearest case's script for the task, in one call."""
 
     name = "Adapter"
@@ -25,25 +23,12 @@ class Adapter(ModelRole):
         position = [history.example(case) for case in cases].index(base) + 1 if base else 0
         foreign = [name for name in cases[position - 1].columns if name not in task.column_names] if base else []
         functions = functions_to_adapt(base, foreign)
-        call = self.ask(
-            "adapter",
-            history,
-            progress,
-            start=code_start(list(functions), base),
-            stop=END_OF_CODE,
-            max_tokens=SCRIPT_TOKENS,
-            cases=cases,
-            base=base,
-            position=position,
-            foreign=foreign,
-            functions=functions,
-            plain=base,
-        )
-        script = to_script(call, base, iteration=1, mend=history.brief.settings.method.repairs)
-        if script.fault or not any(map(history.example, cases)):
-            return script
-        changed = syntax.fingerprint(script.code) not in map(syntax.fingerprint, scripts)
-        return script.model_copy(update={"changed": changed})
+        values = {"cases": cases, "base": base, "position": position, "foreign": foreign, "functions": functions}
+        script = self.write("adapter", history, progress, code_start(list(functions), base), base, plain=base, **values)
+        changed = None
+        if not script.fault and any(map(history.example, cases)):
+            changed = syntax.fingerprint(script.code) not in map(syntax.fingerprint, scripts)
+        return script.model_copy(update={"iteration": 1, "changed": changed})
 
 
 def functions_to_adapt(code: str, foreign: list[str]) -> dict[str, str]:

@@ -1,16 +1,17 @@
 """Execute: what happens after a script has failed."""
 
+from typing import Any
+
+from dsagent.agents import answers
 from dsagent.agents.history import History
 from dsagent.agents.messages import Attempt, Plan, Reflection, Script
 from dsagent.agents.models.base import Progress
-from dsagent.agents.role import ModelRole
 from dsagent.agents.roles.planner import functions_to_change
-from dsagent.agents.roles.programmer import END_OF_CODE, SCRIPT_TOKENS, code_start
-from dsagent.agents.scripts import replies, syntax
-from dsagent.agents.scripts.repair import to_script
+from dsagent.agents.roles.programmer import ScriptWriter, code_start
+from dsagent.agents.scripts import syntax
 
 
-class Debugger(ModelRole):
+class Debugger(ScriptWriter):
     """Speaks twice for each failure: first on its cause, then with a new script."""
 
     name = "Debugger"
@@ -19,7 +20,7 @@ class Debugger(ModelRole):
         attempts, plan, best = history.all(Attempt, history.iteration), history.last(Plan), history.best
         assert best is not None
         case = history.case(plan.case)
-        values = {
+        values: dict[str, Any] = {
             "failed": attempts[-1],
             "earlier": list(zip(attempts[:-1], history.all(Reflection, history.iteration), strict=False)),
             "plan": plan,
@@ -37,21 +38,12 @@ class Debugger(ModelRole):
                 **values,
             )
             return Reflection(
-                iteration=history.iteration, calls=[call], text=replies.prose(call.reply.text, call.reply.cut)
+                iteration=history.iteration, calls=[call], text=answers.prose(call.reply.text, call.reply.cut)
             )
         working = syntax.functions(best.code)
         changed = [name for name, code in syntax.functions(attempts[-1].code).items() if working.get(name) != code]
-        call = self.ask(
-            "rewrite",
-            history,
-            progress,
-            start=code_start(changed or functions_to_change(history.example(case), history), best.code),
-            stop=END_OF_CODE,
-            max_tokens=SCRIPT_TOKENS,
-            reflection=history.last(Reflection),
-            plain=attempts[-1].code,
-            **values,
-        )
+        start = code_start(changed or functions_to_change(history.example(case), history), best.code)
         # Code that does not parse has no functions to replace.
-        base = next((attempt.code for attempt in reversed(attempts) if attempt.status != "rejected"), best.code)
-        return to_script(call, base, history.iteration, history.brief.settings.method.repairs)
+        old = next((attempt.code for attempt in reversed(attempts) if attempt.status != "rejected"), best.code)
+        values |= {"reflection": history.last(Reflection), "plain": attempts[-1].code}
+        return self.write("rewrite", history, progress, start, old, **values)

@@ -2,11 +2,11 @@
 
 import difflib
 
+from dsagent.agents import answers
 from dsagent.agents.history import History
 from dsagent.agents.messages import Attempt, Log, Plan
 from dsagent.agents.models.base import Progress
 from dsagent.agents.role import ModelRole
-from dsagent.agents.scripts import replies
 
 
 class Logger(ModelRole):
@@ -44,7 +44,7 @@ class Logger(ModelRole):
             before=before,
             change="\n".join(list(change)[2:]),
         )
-        text = replies.prose(call.reply.text, call.reply.cut)
+        text = answers.prose(call.reply.text, call.reply.cut)
         return Log(iteration=history.iteration, calls=[call], facts=facts, text=text)
 
 

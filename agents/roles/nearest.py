@@ -11,7 +11,7 @@ from dsagent.agents.models.base import Progress
 from dsagent.agents.roles.retriever import for_prompts, has_libraries
 from dsagent.agents.settings import Adaptation
 from dsagent.casebank.bank import CaseBank
-from dsagent.casebank.case import Case, Hit
+from dsagent.casebank.case import Hit
 
 FALLBACKS = 4
 NEAREST_PAIRS = 100
@@ -82,7 +82,7 @@ class NearestRetriever:
             hits = [Hit(case=case, similarity=0) for case in advice]
             if not adaptation.random_example:
                 hits = self._bank.search(task.query, count, without={c.id for c in cases} - {c.id for c in advice})
-            hits = [hit.model_copy(update={"case": _without_code(hit.case)}) for hit in hits]
+            hits = [hit.model_copy(update={"case": hit.case.model_copy(update={"code": {}})}) for hit in hits]
         return (_shuffled(hits, brief) if adaptation.random_example else hits)[:count]
 
     def _as_in_the_paper(self, brief: Brief, how: Adaptation) -> list[Hit]:
@@ -97,7 +97,3 @@ def _shuffled(hits: list[Hit], brief: Brief) -> list[Hit]:
     hits = sorted(hits, key=lambda hit: hit.case.id)
     random.Random(f"{brief.settings.seed} {brief.task.digest}").shuffle(hits)
     return hits
-
-
-def _without_code(case: Case) -> Case:
-    return case.model_copy(update={"code": {}})

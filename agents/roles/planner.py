@@ -2,11 +2,12 @@
 
 import re
 
+from dsagent.agents import answers
 from dsagent.agents.history import History
 from dsagent.agents.messages import Plan, Ranking
 from dsagent.agents.models.base import Progress
 from dsagent.agents.role import ModelRole
-from dsagent.agents.scripts import replies, syntax
+from dsagent.agents.scripts import syntax
 
 CASES_TRIED = 2
 
@@ -39,7 +40,7 @@ class Planner(ModelRole):
                 plain=f"{case.title}. {case.text}" if case else "",
             )
             calls.append(call)
-            text = replies.prose(call.reply.text, call.reply.cut)
+            text = answers.prose(call.reply.text, call.reply.cut)
             if usable := bool(text) and _words(text) not in in_vain:
                 break
         return Plan(iteration=history.iteration, calls=calls, case=case_id, text=text, usable=usable)

@@ -1,18 +1,28 @@
 """Execute: the first script of an iteration."""
 
+from typing import Any
+
 from dsagent.agents.history import History
 from dsagent.agents.messages import Plan, Script
 from dsagent.agents.models.base import Progress
 from dsagent.agents.role import ModelRole
 from dsagent.agents.roles.planner import functions_to_change, is_guess
-from dsagent.agents.scripts import syntax
+from dsagent.agents.scripts import replies, syntax
 from dsagent.agents.scripts.repair import to_script
 
-SCRIPT_TOKENS = 700
-END_OF_CODE = ("\n```",)
+
+class ScriptWriter(ModelRole):
+    """A role whose replies are scripts."""
+
+    def write(self, template: str, history: History, progress: Progress, start: str, old: str, **values: Any) -> Script:
+        """Asks for code that begins with `start`. Its functions replace those of the same name in the `old` script."""
+        call = self.ask(
+            template, history, progress, start=start, stop=("\n```",), max_tokens=700, code_in=replies.script, **values
+        )
+        return to_script(call, old, history.iteration, history.brief.settings.method.repairs)
 
 
-class Programmer(ModelRole):
+class Programmer(ScriptWriter):
     """Carries the plan out on the best script so far."""
 
     name = "Programmer"
@@ -23,20 +33,9 @@ class Programmer(ModelRole):
         case = history.case(plan.case)
         example = history.example(case)
         functions = functions_to_change(example, history) if example else functions_meant(plan.text, best.code)
-        call = self.ask(
-            "programmer",
-            history,
-            progress,
-            start=code_start(functions, best.code) if example else own_start(functions, best.code),
-            stop=END_OF_CODE,
-            max_tokens=SCRIPT_TOKENS,
-            plan=plan,
-            case=case,
-            example=example,
-            functions=functions,
-            plain=example,
-        )
-        return to_script(call, best.code, history.iteration, history.brief.settings.method.repairs)
+        start = code_start(functions, best.code) if example else own_start(functions, best.code)
+        values = {"plan": plan, "case": case, "example": example, "functions": functions, "plain": example}
+        return self.write("programmer", history, progress, start, best.code, **values)
 
 
 def functions_meant(plan: str, code: str) -> list[str]:

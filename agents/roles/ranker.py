@@ -2,12 +2,12 @@
 
 from collections.abc import Collection
 
+from dsagent.agents import answers
 from dsagent.agents.cases.selection import is_awkward
 from dsagent.agents.history import History
 from dsagent.agents.messages import Ranking, Retrieved
 from dsagent.agents.models.base import Progress
 from dsagent.agents.role import ModelRole
-from dsagent.agents.scripts import replies
 
 # What a place in the model's order counts for, against a place in the order of similarity.
 # A small model tends to order by position, whatever the cases say.
@@ -30,7 +30,7 @@ class Ranker(ModelRole):
             return Ranking(iteration=iteration, proposed=[], order=unranked if fuses else ids)
         plain = " > ".join(f"[{ids.index(name) + 1}]" for name in unranked)
         call = self.ask("ranker", history, progress, start="[", stop=("\n",), max_tokens=24, cases=cases, plain=plain)
-        proposed = [ids[position] for position in replies.ranking(call.reply.text, len(ids))]
+        proposed = [ids[position] for position in answers.ranking(call.reply.text, len(ids))]
         order = ids
         if fuses:
             awkward = [case.id for case in cases if self.small and is_awkward(case, history)]

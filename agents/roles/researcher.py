@@ -1,15 +1,13 @@
 """The paper's baseline, after ResearchAgent: one agent with no cases, which chooses each of its own steps."""
 
 import re
-from typing import get_args
+from typing import Any, get_args
 
+from dsagent.agents import answers
 from dsagent.agents.history import History
 from dsagent.agents.messages import Action, Attempt, Script, Step
 from dsagent.agents.models.base import Progress
-from dsagent.agents.role import ModelRole
-from dsagent.agents.roles.programmer import END_OF_CODE, SCRIPT_TOKENS, functions_meant, own_start
-from dsagent.agents.scripts import replies
-from dsagent.agents.scripts.repair import to_script
+from dsagent.agents.roles.programmer import ScriptWriter, functions_meant, own_start
 
 STEPS_AN_ITERATION = 10
 """Enough to edit and run as often as the team may."""
@@ -17,7 +15,7 @@ _ACTIONS: tuple[Action, ...] = get_args(Action)
 _HEADING = re.compile(r"^[\s*#_-]*(reflection|log|action|input)[*_ ]*:[*_]*", re.IGNORECASE | re.MULTILINE)
 
 
-class Researcher(ModelRole):
+class Researcher(ScriptWriter):
     """Reflects, keeps a log, and picks an action: inspect, edit, run or finish."""
 
     name = "Researcher"
@@ -25,14 +23,10 @@ class Researcher(ModelRole):
 
     def speak(self, history: History, progress: Progress) -> Step | Script:
         step, code = history.subject, history.last_edit
-        values: dict[str, object] = {"code": code, "trail": trail(history)}
+        values: dict[str, Any] = {"code": code, "trail": trail(history)}
         if isinstance(step, Step) and step.action == "edit":
             values["functions"] = functions = functions_meant(step.instruction or step.log, code)
-            start = own_start(functions, code)
-            call = self.ask(
-                "edit", history, progress, start=start, stop=END_OF_CODE, max_tokens=SCRIPT_TOKENS, **values
-            )
-            return to_script(call, code, history.iteration, history.brief.settings.method.repairs)
+            return self.write("edit", history, progress, own_start(functions, code), code, **values)
         iteration = history.iteration + is_between_iterations(history)
         # Left to choose, a small model edits over and over and never runs.
         if self.small and isinstance(step, Script) and not is_between_iterations(history):
@@ -67,10 +61,10 @@ class Researcher(ModelRole):
 
 def read_step(text: str) -> dict[str, str]:
     """By heading, in small letters. A model that runs on into further steps is held to its first."""
-    _, *pieces = _HEADING.split(replies.answer(text))
+    _, *pieces = _HEADING.split(answers.without_thinking(text))
     parts: dict[str, str] = {}
     for heading, body in zip(pieces[::2], pieces[1::2], strict=True):
-        parts.setdefault(heading.lower(), replies.prose(body, cut=False))
+        parts.setdefault(heading.lower(), answers.prose(body, cut=False))
     return parts
 
 

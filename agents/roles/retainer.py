@@ -27,7 +27,7 @@ class Retainer:
 
     def speak(self, history: History, progress: Progress) -> Retained:
         if any(review.point == "retain" and review.verdict in ("reject", "stop") for review in history.reviews):
-            return Retained(iteration=history.iteration, case=None, text="Not retained: the reviewer declined.")
+            return Retained(iteration=history.iteration, case=None, text="The reviewer declined to retain the script.")
         progress("making the case")
         case = draft(history, self._cells)
         if isinstance(case, str):
@@ -37,14 +37,14 @@ class Retainer:
             return Retained(iteration=history.iteration, case=case.id if stored else None, text=text, draft=case)
 
         if not history.brief.settings.retain:
-            return said("Not retained, because of --no-retain.")
+            return said("The script was not retained, because of --no-retain.")
         progress("storing the case")
         try:
             stored = store(case, history, self._bank)
         except DsagentError as error:
-            return said(f"Could not retain the script; `dsagent cases promote` can add it later. {error}")
+            return said(f"The script could not be stored. `dsagent cases promote` can add it later. {error}")
         if not stored:
-            return said(f"Not retained: {case.id} already holds a better script for this task.")
+            return said(f"The script was not retained: {case.id} already holds a better script for this task.")
         return said(f"Retained the script in both banks as {case.id}.", stored=True)
 
 
@@ -60,20 +60,29 @@ def store(case: Case, history: History, bank: CaseBank) -> bool:
     return bank.put(case, replaces)
 
 
+def why_not(history: History) -> str | None:
+    """Says why the last iteration's script does not deserve a case, or returns None if it does."""
+    brief, attempt = history.brief, history.experiments[-1].attempt
+    if attempt is None or not attempt.improved:
+        return "There is nothing to retain, because the score did not improve."
+    if leaks := brief.task.leaks:
+        return f"The script was not retained: the leak warning on {leaks[0].name!r} is open, so its score may be false."
+    if not (attempt.beats_constant or brief.settings.method.retains_every_gain):
+        return "The script was not retained: its lead over the baseline could be luck."
+    return None
+
+
 def draft(history: History, cells: Cells) -> Case | str:
     """The case that the last experiment makes, or why it makes none."""
     brief, task, attempt = history.brief, history.brief.task, history.experiments[-1].attempt
-    if attempt is None or not attempt.improved:
-        return "Nothing to retain: the score did not improve."
-    if task.leaks:
-        return f"Not retained: the leak warning on {task.leaks[0].name!r} is open, so the score may be false."
-    if not (attempt.beats_constant or brief.settings.method.retains_every_gain):
-        return "Not retained: the script is not ahead of the constant guess by more than luck."
+    if why := why_not(history):
+        return why
+    assert attempt is not None
     steps = " ".join(experiment.plan.text for experiment in history.experiments if experiment.improved)
     quoted = cells.quoted_in([steps, attempt.code, *literals(attempt.code), task.query], _public(history))
     code = quoted.without_remarks(attempt.code)
     if column := quoted.column_in(code):
-        return f"Not retained: the script spells out a cell of {column!r}, and a case holds no rows."
+        return f"The script was not retained: it spells out a cell of {column!r}, and a case holds no rows."
     return Case(
         id=retained_id(task) + f"-{script_digest(code)[:8]}" * brief.settings.method.retains_every_gain,
         title=f"What worked on {task.spec.name}",

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Sequence
 
+from dsagent.agents import answers
 from dsagent.agents.history import History
 from dsagent.agents.messages import Attempt, Log, Plan, Point, Ranking, Review, Script, Verdict
 from dsagent.agents.models.base import Progress
 from dsagent.agents.role import ModelRole
-from dsagent.agents.scripts import replies
+from dsagent.agents.roles import retainer
 
 # Advice can open with a verdict's word, as in "Reject outliers first".
 _VERDICTS: dict[Verdict, str] = {
@@ -26,10 +27,10 @@ class Reviewer(ModelRole):
 
     def review(self, point: Point, by: str, history: History, progress: Progress) -> Review:
         call = self.ask("review", history, progress, start="", stop=(), max_tokens=80, point=point)
-        answer = replies.answer(call.reply.text)
+        answer = answers.without_thinking(call.reply.text)
         # A person approves by pressing Enter. An agent that says nothing has not looked.
         verdict, text = read_verdict(answer) if answer or call.human else ("reject", "")
-        text = replies.prose(text, cut=False)
+        text = answers.prose(text, cut=False)
         ran = [a.number for a in history.all(Attempt, history.iteration) if a.score is not None]
         attempt = ran[-1] if ran and point in ("result", "iteration") else None
         return Review(
@@ -106,11 +107,6 @@ def _points(history: History) -> list[Point]:
         case Attempt(origin="agents", score=float()):
             return ["result"]
         case Log():
-            attempt, brief = history.experiments[-1].attempt, history.brief
-            is_due = (
-                attempt and attempt.improved and (attempt.beats_constant or brief.settings.method.retains_every_gain)
-            )
-            return (
-                ["iteration", "retain"] if is_due and brief.settings.retain and not brief.task.leaks else ["iteration"]
-            )
+            is_due = history.brief.settings.retain and not retainer.why_not(history)
+            return ["iteration", "retain"] if is_due else ["iteration"]
     return []

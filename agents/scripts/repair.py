@@ -27,8 +27,7 @@ def to_script(call: Call, base: str, iteration: int, mend: bool = True) -> Scrip
         code, fault = base, "The reply held no Python code block."
     else:
         try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")
+            with warnings.catch_warnings(action="ignore"):
                 code, repairs = assemble(code, base, mend)
         except SyntaxError as error:
             fault = f"SyntaxError on line {error.lineno}: {error.msg}\n    {(error.text or '').strip()}".rstrip()

@@ -1,47 +1,17 @@
-"""Reads what a model wrote."""
+"""Finds the script in a model's reply."""
 
 import ast
 import re
 import textwrap
 import warnings
 
-MOST_PROSE = 6000
-"""The characters that are kept of a plan, a log or advice. The prompts ask for a sixth of that."""
+from dsagent.agents.answers import without_thinking
 
 _BLOCK = re.compile(r"^[ \t]*(`{3,}|~{3,})[ \t]*([\w+-]*)[^\n`]*\n(.*?)(?:^[ \t]*\1[ \t]*$|\Z)", re.M | re.S)
-# A tag in quotation marks is part of a script.
-_THINKING = re.compile(r"(?<!['\"])(?:<(?:think|thinking|thought|reasoning)>|\[THINK\])")
-_THOUGHT = re.compile(
-    r"(?:</(?:think|thinking|thought|reasoning)>|\[/THINK\])(?!['\"])|<\|channel\|>final<\|message\|>"
-)
 _DEFINITION = re.compile(r"^def (\w+)", re.M)
 _IMPORTS = re.compile(r"\s*(?:import|from) (?!.*\b(?:fit|predict)\()", re.S)
 _START = re.compile(r"^(?:import \w|from [\w.]+ import |def \w+\(|class \w+[(:]|[A-Z_]+ = |@\w)", re.M)
 _PROSE = re.compile(r"[A-Z*`>-]\S* ")
-_CHAIN = re.compile(r"\[\d{1,4}\](?:\s*[>,]\s*\[\d{1,4}\])+|\d{1,4}(?:\s*>\s*\d{1,4})+")
-
-
-def answer(text: str) -> str:
-    """The reply without the thinking that some models put before it."""
-    return _THINKING.split(_THOUGHT.split(text)[-1])[0].strip()
-
-
-def prose(text: str, cut: bool) -> str:
-    """A reply that ran out of room, or runs on and on, ends with its last whole sentence."""
-    text = answer(text)
-    text, cut = text[:MOST_PROSE], cut or len(text) > MOST_PROSE
-    ends = list(re.finditer(r"[.!?](?=\s)", text))
-    if cut and text:
-        return text[: ends[-1].end()] if ends else text + " ..."
-    return text
-
-
-def ranking(text: str, count: int) -> list[int]:
-    """The positions, from 0, that the reply names. Repeats and numbers out of range are left out."""
-    text = answer(text)
-    chains = _CHAIN.findall(text)
-    numbers = re.findall(r"\d+", chains[-1]) if chains else re.findall(r"\[(\d{1,4})\]", text)
-    return [number - 1 for number in dict.fromkeys(map(int, numbers)) if 1 <= number <= count]
 
 
 def script(text: str) -> str | None:
@@ -49,7 +19,7 @@ def script(text: str) -> str | None:
 
     Where the contract's two functions stand in separate blocks, the blocks are parts of one script.
     """
-    text = answer(text).replace("\r\n", "\n")
+    text = without_thinking(text).replace("\r\n", "\n")
     blocks = [textwrap.dedent(body) for _, language, body in _BLOCK.findall(text) if language[:2].lower() in ("", "py")]
     if not blocks:
         return _unfenced(text)

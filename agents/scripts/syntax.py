@@ -5,6 +5,9 @@ import builtins
 import copy
 import symtable
 from collections.abc import Collection
+from functools import lru_cache
+
+from dsagent.sandbox.inside.names import EMBED
 
 CONTRACT = ("fit", "predict")
 
@@ -89,6 +92,19 @@ def fingerprint(code: str) -> list[str]:
             needed = [a for a in node.names if a.name == "*" or (a.asname or a.name).partition(".")[0] in used]
             parts |= {f"{getattr(node, 'module', '')} {alias.name} {alias.asname}" for alias in needed}
     return sorted(parts)
+
+
+@lru_cache(maxsize=64)
+def embedding_code(code: str) -> str:
+    """Returns `embed` and what it needs of the script. Scripts for which this is equal share their vectors."""
+    if EMBED not in functions(code):
+        return ""
+    nodes, wanted = ast.parse(code).body, {EMBED}
+    while True:
+        kept = [node for node in nodes if not (bound := bound_names(node)) or bound & wanted]
+        if not (more := set().union(*map(used_names, kept)) - wanted):
+            return "\n".join(map(ast.unparse, kept))
+        wanted |= more
 
 
 def size(code: str) -> int:

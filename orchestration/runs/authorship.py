@@ -64,7 +64,7 @@ def _accepted_draft(history: History, call: Call) -> Call | None:
     """The model's answer, if the person took it as it was. It may have been drafted before a pause."""
     drafts = [call.draft] if call.draft else [draft for pause in history.all(Waiting) for draft in pause.calls]
     code = replies.script(call.reply.text)
-    return next((draft for draft in drafts if replies.script(replies.answer(draft.reply.text)) == code), None)
+    return next((draft for draft in drafts if replies.script(draft.reply.text) == code), None)
 
 
 def _lines(code: str) -> set[str]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from dsagent.agents.history import History
 from dsagent.agents.messages import Attempt
-from dsagent.orchestration.evaluation.vectors import embedding_code
+from dsagent.agents.scripts.syntax import embedding_code
 
 EXIT_SECONDS = 0.5
 REFIT_OVER_FOLD = 1.6

@@ -5,10 +5,9 @@ from pathlib import Path
 
 from dsagent.agents.history import History
 from dsagent.agents.messages import Attempt, Finished
-from dsagent.orchestration.runs.transcript import NAME, read_run
+from dsagent.orchestration.runs.transcript import read_run
 from dsagent.runtime.errors import InputError
 from dsagent.runtime.saved import DESCRIPTION, SavedModel, load_model
-from dsagent.tasks.load.folder import leads_out
 
 
 @dataclass(frozen=True)
@@ -20,8 +19,6 @@ class FinishedRun:
 
 def open_run(path: Path, unfinished: bool = False) -> FinishedRun:
     """With `unfinished`, the best script of a run that was stopped will do."""
-    if leads_out(path / NAME, path):
-        raise InputError(f"{path / NAME} leads out of the folder {path}. Put a copy of the file in the folder.")
     history = read_run(path)
     remedy = "`dsagent resume` carries it on, and with --finish ends it at once."
     is_interim = not history.all(Finished)

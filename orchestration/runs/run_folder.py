@@ -19,8 +19,6 @@ from dsagent.orchestration.runs.result import Result, Status, summarise_run
 from dsagent.runtime.errors import InputError
 from dsagent.runtime.formats.files import write_atomically
 
-_LOCK = transcript.LOCK
-
 
 def choose_folder(out: Path | None, name: str) -> Path:
     """A folder that can be used without overwriting anything. It is not made yet."""
@@ -33,7 +31,7 @@ def choose_folder(out: Path | None, name: str) -> Path:
 
 
 def _check_free(path: Path) -> None:
-    if path.exists() and (not path.is_dir() or any(child.name != _LOCK for child in path.iterdir())):
+    if path.exists() and (not path.is_dir() or any(child.name != transcript.LOCK for child in path.iterdir())):
         raise InputError(f"{path} already exists and is not an empty folder. Pass another --out.")
     parent = next(folder for folder in (path.absolute(), *path.absolute().parents) if folder.exists())
     if not parent.is_dir() or not os.access(parent, os.W_OK):
@@ -73,7 +71,7 @@ class RunFolder:
     @contextmanager
     def _locked(cls, path: Path, remedy: str) -> Iterator["RunFolder"]:
         # A reader holds it for a moment, to see whether the run is live.
-        lock = FileLock(path / _LOCK, timeout=0.5)
+        lock = FileLock(path / transcript.LOCK, timeout=0.5)
         try:
             path.mkdir(parents=True, exist_ok=True)
             lock.acquire()

@@ -3,6 +3,7 @@ import random
 
 import pytest
 
+from dsagent.agents import answers
 from dsagent.agents.messages import Call
 from dsagent.agents.models.base import Reply, Request
 from dsagent.agents.prompts import render
@@ -40,7 +41,7 @@ def predict(model, X):
     ],
 )
 def test_ranking(text, order):
-    assert replies.ranking(text, 3) == order
+    assert answers.ranking(text, 3) == order
 
 
 @pytest.mark.parametrize(
@@ -81,7 +82,7 @@ def test_any_text_gives_a_script_or_a_fault_and_a_valid_ranking(seed):
     pieces = [*BASE.splitlines(True), *THOUGHTS, "```", "\n", "[7]", " > ", "[2]", "[0]", "\0", "<think>", "(" * 300]
     for _ in range(50):
         text = "".join(rng.choices(pieces, k=rng.randint(0, 12)))
-        order = replies.ranking(text, 5)
+        order = answers.ranking(text, 5)
         assert len(order) == len(set(order) & set(range(5)))
         reply = Reply(text=text, prompt_tokens=0, completion_tokens=0)
         script = to_script(Call(model="m", request=Request(system="", user=""), reply=reply, seconds=0), BASE, 1)

@@ -1,0 +1,36 @@
+"""Reads the prose or the ranking in a model's reply."""
+
+import re
+
+MOST_PROSE = 6000
+"""The characters that are kept of a plan, a log or advice. The prompts ask for a sixth of that."""
+
+# A tag in quotation marks is part of a script.
+_THINKING = re.compile(r"(?<!['\"])(?:<(?:think|thinking|thought|reasoning)>|\[THINK\])")
+_THOUGHT = re.compile(
+    r"(?:</(?:think|thinking|thought|reasoning)>|\[/THINK\])(?!['\"])|<\|channel\|>final<\|message\|>"
+)
+_CHAIN = re.compile(r"\[\d{1,4}\](?:\s*[>,]\s*\[\d{1,4}\])+|\d{1,4}(?:\s*>\s*\d{1,4})+")
+
+
+def without_thinking(text: str) -> str:
+    """The reply without the thinking that some models put before it."""
+    return _THINKING.split(_THOUGHT.split(text)[-1])[0].strip()
+
+
+def prose(text: str, cut: bool) -> str:
+    """A reply that ran out of room, or runs on and on, ends with its last whole sentence."""
+    text = without_thinking(text)
+    text, cut = text[:MOST_PROSE], cut or len(text) > MOST_PROSE
+    ends = list(re.finditer(r"[.!?](?=\s)", text))
+    if cut and text:
+        return text[: ends[-1].end()] if ends else text + " ..."
+    return text
+
+
+def ranking(text: str, count: int) -> list[int]:
+    """The positions, from 0, that the reply names. Repeats and numbers out of range are left out."""
+    text = without_thinking(text)
+    chains = _CHAIN.findall(text)
+    numbers = re.findall(r"\d+", chains[-1]) if chains else re.findall(r"\[(\d{1,4})\]", text)
+    return [number - 1 for number in dict.fromkeys(map(int, numbers)) if 1 <= number <= count]
