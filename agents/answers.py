@@ -3,7 +3,7 @@
 import re
 
 MOST_PROSE = 6000
-"""The characters that are kept of a plan, a log or advice. The prompts ask for a sixth of that."""
+"""A plan, a log or advice is cut to this many characters. The prompts ask for a sixth of that."""
 
 # A tag in quotation marks is part of a script.
 _THINKING = re.compile(r"(?<!['\"])(?:<(?:think|thinking|thought|reasoning)>|\[THINK\])")
@@ -14,7 +14,7 @@ _CHAIN = re.compile(r"\[\d{1,4}\](?:\s*[>,]\s*\[\d{1,4}\])+|\d{1,4}(?:\s*>\s*\d{
 
 
 def without_thinking(text: str) -> str:
-    """The reply without the thinking that some models put before it."""
+    """Returns the reply without the thinking that some models put before it."""
     return _THINKING.split(_THOUGHT.split(text)[-1])[0].strip()
 
 
@@ -29,7 +29,7 @@ def prose(text: str, cut: bool) -> str:
 
 
 def ranking(text: str, count: int) -> list[int]:
-    """The positions, from 0, that the reply names. Repeats and numbers out of range are left out."""
+    """Returns the positions, from 0, that the reply names. Repeats and numbers out of range are left out."""
     text = without_thinking(text)
     chains = _CHAIN.findall(text)
     numbers = re.findall(r"\d+", chains[-1]) if chains else re.findall(r"\[(\d{1,4})\]", text)

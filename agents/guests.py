@@ -1,4 +1,4 @@
-"""The user's own AutoGen agents, as a role's model or as a person."""
+"""Lets the user's own AutoGen agents act as a role's model or as a person."""
 
 import asyncio
 import inspect
@@ -20,7 +20,7 @@ from dsagent.runtime.errors import DsagentError, InputError
 
 T = TypeVar("T")
 Loop = asyncio.AbstractEventLoop | None
-"""The caller's, if it is free to run: an agent's client may be bound to it."""
+"""This is the caller's event loop, if it is free to run, because an agent's client may be bound to it."""
 
 
 def is_proxy(value: object) -> bool:
@@ -28,7 +28,7 @@ def is_proxy(value: object) -> bool:
 
 
 class AgentModel:
-    """Each prompt holds all that the agent needs, so it is reset before each."""
+    """Uses an agent as a language model. Each prompt holds all that the agent needs, so it is reset before each."""
 
     small = False
 
@@ -68,7 +68,7 @@ class AgentModel:
 
 
 def as_person(given: Any, at_terminal: Person | None, loop: Loop = None) -> Person | None:
-    """From a function of a Question, which may be async, or from a UserProxyAgent."""
+    """Makes a Person from a UserProxyAgent, or from a function of a Question, which may be async."""
     if given is None or (is_proxy(given) and given.input_func is cancellable_input):
         # A proxy's own input would show no question, and would hold up the exit.
         return at_terminal
@@ -96,7 +96,7 @@ async def _awaited(answer: Awaitable[T]) -> T:
 
 @cache
 def _own_loop() -> asyncio.AbstractEventLoop:
-    """One for the process, so that an agent can serve in several runs."""
+    """The process has one such loop, so that an agent can serve in several runs."""
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, daemon=True).start()
     return loop

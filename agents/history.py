@@ -1,4 +1,4 @@
-"""The state of a run, read from its messages. No agent keeps any other."""
+"""Reads the state of a run from its messages. No agent keeps any other state."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -63,23 +63,23 @@ class History:
 
     @property
     def subject(self) -> AnyMessage:
-        """The last message, but for reviews and pauses."""
+        """The subject is the last message that is neither a review nor a pause."""
         return next(m for m in reversed(self.messages) if not isinstance(m, Review | Waiting))
 
     @property
     def turn(self) -> int:
-        """The number of the next, which a pause does not change."""
+        """This is the number of the next turn. A pause does not change it."""
         return sum(not isinstance(message, Waiting) for message in self.messages)
 
     @property
     def reviews(self) -> list[Review]:
-        """Of the subject."""
+        """These are the reviews of the subject."""
         since = takewhile(lambda m: isinstance(m, Review | Waiting), reversed(self.messages))
         return [message for message in since if isinstance(message, Review)][::-1]
 
     @property
     def advice(self) -> list[Review]:
-        """All that reviewers have asked for or turned down."""
+        """These are the reviews that asked for a change or turned something down."""
         return [r for r in self.all(Review) if r.verdict == "advise" or (r.verdict == "reject" and r.point != "retain")]
 
     @property
@@ -92,7 +92,7 @@ class History:
 
     @property
     def credit(self) -> str:
-        """Who wrote the agents' scripts."""
+        """Says who wrote the agents' scripts."""
         brief = self.brief
         if not any(script.human for script in self.all(Script)):
             return f"model-written ({brief.model})"
@@ -100,7 +100,7 @@ class History:
 
     @property
     def _withdrawn(self) -> dict[int, str]:
-        """Why each script that got a score no longer counts."""
+        """Maps each attempt that got a score but no longer counts to the reason."""
         why = {message.attempt: message.error for message in self.all(Withdrawn)}
         rejections = (review for review in self.all(Review) if review.verdict == "reject")
         return why | {r.attempt: f"The reviewer rejected it. {r.text}".strip() for r in rejections if r.attempt}
@@ -111,19 +111,19 @@ class History:
 
     @property
     def leaders(self) -> list[Attempt]:
-        """Each script that was the best in its time, the latest last."""
+        """These are the attempts that were the best in their time, the latest last."""
         return [attempt for attempt in self.all(Attempt) if attempt.best]
 
     @property
     def best(self) -> Attempt | None:
-        """Once the run has finished, the script whose model was handed over."""
+        """This is the best attempt so far or, once the run has finished, the one whose model was delivered."""
         if ends := self.all(Finished):
             return self.all(Attempt)[ends[0].attempt]
         return next(reversed(self.leaders), None)
 
     @property
     def last_edit(self) -> str:
-        """The code that was written last, whether or not it helped, or else the best."""
+        """This is the code that was written last, whether or not it helped, or else the best script."""
         edits = [script.code for script in self.all(Script) if not script.fault]
         return edits[-1] if edits else self.leaders[-1].code
 
@@ -134,12 +134,12 @@ class History:
 
     @property
     def baselines(self) -> list[Attempt]:
-        """The constant guess and the replays."""
+        """These are the attempts before the first iteration: the baseline and the replays."""
         return self.all(Attempt, iteration=0)
 
     @property
     def candidates(self) -> list[Attempt]:
-        """The scripts that got a score, but for the constant guess."""
+        """These are the attempts that got a score, except the baseline."""
         return [attempt for attempt in self.all(Attempt)[1:] if attempt.score is not None]
 
     @property
@@ -164,7 +164,7 @@ class History:
         return [case for case in cases if case]
 
     def example(self, case: Case | None) -> str:
-        """The case's code for this kind of task."""
+        """Returns the case's code for this kind of task."""
         return case.code.get(self.brief.task.kind, "") if case else ""
 
     def case(self, case_id: str | None) -> Case | None:

@@ -1,4 +1,4 @@
-"""What a run has paid for. A reply is on disk before anything is done with it, so no crash makes it cost twice."""
+"""Records what a run has paid for. A reply is on disk before it is used, so no crash makes it cost twice."""
 
 import json
 import math
@@ -12,7 +12,7 @@ from dsagent.agents.models.base import Request
 from dsagent.runtime.journal import drop_torn_line, read_records
 
 REPLY_BYTES = 2**18
-"""Room for a reply of some 60,000 tokens."""
+"""This leaves room for a reply of some 60,000 tokens."""
 
 
 class Ledger:
@@ -21,7 +21,7 @@ class Ledger:
         self._path: Path | None = None
         self._entries: list[dict[str, Any]] = []
         self._end = 0
-        """Where the file's records end. Blanks may follow, which a reader takes for a torn line."""
+        """The file's records end here. Blanks may follow, which a reader takes for a torn line."""
         self._lock = threading.Lock()
 
     def open(self, path: Path) -> None:
@@ -32,7 +32,7 @@ class Ledger:
         self._path = path
 
     def close(self) -> None:
-        """For a finished run, whose transcript holds every call."""
+        """Deletes the file once the run has finished, when the transcript holds every call."""
         with self._lock:
             path, self._path = self._path, None
         if path:
@@ -43,7 +43,7 @@ class Ledger:
         return math.inf if self.ceiling is None else self.ceiling - sum(entry["cost"] for entry in self._entries)
 
     def charge(self, dollars: float) -> None:
-        """For a request whose cost is not known yet, and never will be if it is lost. A negative sum takes it back."""
+        """Books the most that a request could cost, in case its reply is lost. A negative sum takes that back."""
         if dollars:
             self._add({"cost": dollars})
 
@@ -57,12 +57,12 @@ class Ledger:
         self._add(entry | {"cost": call.reply.cost or 0.0})
 
     def calls(self, turn: int, question: str | None = None) -> list[Call]:
-        """Those of one turn of the conversation: all, or the answers to this question."""
+        """Returns the calls of one turn of the conversation: all of them, or those that answer this question."""
         own = [entry for entry in self._entries if entry.get("turn") == turn]
         return [Call.model_validate(entry["call"]) for entry in own if question in (None, entry["question"])]
 
     def misread(self, model: str) -> list[Request]:
-        """The prompts of which this model has read only a part."""
+        """Lists the prompts of which this model has read only a part."""
         calls = [entry["call"] for entry in self._entries if "call" in entry and entry["call"]["model"] == model]
         return [Request.model_validate(call["request"]) for call in calls if call["reply"].get("misread")]
 

@@ -1,4 +1,4 @@
-"""What the agents say to each other. A run's transcript is these records, one a line."""
+"""Defines what the agents say to each other. A run's transcript holds one of these messages on each line."""
 
 from typing import Annotated, Any, Literal
 
@@ -14,11 +14,11 @@ TRANSCRIPT_FORMAT = 3
 NO_MODEL, HUMAN = "none", "human"
 
 Point = Literal["ranking", "plan", "script", "result", "iteration", "retain"]
-"""Where a run can pause for a review."""
+"""A run can pause for a review at these points."""
 
 
 class Refitting(BaseModel, frozen=True):
-    """The model that a refit makes anew."""
+    """Describes the model that a refit trains again."""
 
     run: str
     scripts: list[Case]
@@ -29,33 +29,33 @@ Stage = Literal["development", "deployment", "refit"]
 
 
 class Call(BaseModel, frozen=True):
-    """One exchange with a model, exactly as it went."""
+    """Records one exchange with a model, exactly as it went."""
 
     model: str
     request: Request
     reply: Reply
     seconds: float
     human: bool = False
-    """A person answered."""
+    """Whether a person answered."""
     draft: "Call | None" = None
-    """The model's answer that the person was offered."""
+    """This is the model's answer, which the person was offered."""
 
     @property
     def paid(self) -> "list[Call]":
-        """What of it a model answered."""
+        """These are the parts of the exchange that a model answered."""
         return [call for call in (self.draft, self) if call and not call.human and call.model != NO_MODEL]
 
 
 class Spoken(BaseModel, frozen=True):
     source: str = ""
-    """The speaker's name."""
+    """This is the speaker's name."""
     iteration: int = 0
-    """0 before the first iteration."""
+    """This is 0 before the first iteration."""
     elapsed: float = 0.0
-    """Seconds since the run began."""
+    """This counts the seconds since the run began."""
     calls: list[Call] = []
     human: bool = False
-    """A person gave or approved these words."""
+    """Whether a person gave or approved these words."""
 
 
 class Brief(Spoken, frozen=True):
@@ -74,17 +74,17 @@ class Brief(Spoken, frozen=True):
     bank: str
     libraries: dict[str, str]
     script_task: dict[str, Any]
-    """The `task` argument that scripts get."""
+    """Scripts get this as their `task` argument."""
     author: str | None = None
-    """Who started the run."""
+    """This person started the run."""
     adaptation: Adaptation | None = None
     refitting: Refitting | None = None
     seats: dict[str, str] = {}
-    """Who has each role: a model's name, `human`, `agent NAME` or `none`."""
+    """Maps each role to who has it: a model's name, `human`, `agent NAME` or `none`."""
     reviewers: list[tuple[Point, str]] = []
-    """Who is asked at each point, in order."""
+    """Lists who is asked at each point, in order."""
     given: TaskSpec | None = None
-    """What the user said of the task, with which the data is read again on a resume."""
+    """This is what the user said about the task. A resumed run reads the data again with it."""
 
     @property
     def stage(self) -> Stage:
@@ -94,19 +94,19 @@ class Brief(Spoken, frozen=True):
 class Retrieved(Spoken, frozen=True):
     type: Literal["retrieved"] = "retrieved"
     cases: list[Hit]
-    """For the Ranker, the most promising first."""
+    """These are for the Ranker, the most promising first."""
     replays: list[Hit] = []
     deferred: bool = False
-    """The Ranker's cases follow after the replays, which so do not wait for the embedder."""
+    """Whether the Ranker's cases follow after the replays, so that the replays do not wait for the embedder."""
     note: str = ""
 
 
 class Ranking(Spoken, frozen=True):
     type: Literal["ranking"] = "ranking"
     proposed: list[str]
-    """The ids of the cases that the model named, in its order."""
+    """These are the ids of the cases that the model named, in its order."""
     order: list[str]
-    """Every case, once similarity and past results have had their say."""
+    """This is the final order of all the cases, which also weighs similarity and past results."""
 
 
 class Plan(Spoken, frozen=True):
@@ -114,16 +114,16 @@ class Plan(Spoken, frozen=True):
     case: str | None
     text: str
     usable: bool = True
-    """False if the plan is empty or has already been tried in vain."""
+    """A plan is unusable if it is empty or has already been tried in vain."""
 
 
 class Script(Spoken, frozen=True):
     type: Literal["script"] = "script"
     code: str
     repairs: list[str] = []
-    """What was mended mechanically."""
+    """Lists what was mended without asking a model."""
     fault: str | None = None
-    """Why this must not be run."""
+    """Says why the script must not be run."""
     changed: bool | None = None
     """Whether the Adapter's syntax tree differs from each example's. None if it saw no script or wrote none."""
 
@@ -137,25 +137,25 @@ Action = Literal["inspect", "edit", "run", "finish"]
 
 
 class Step(Spoken, frozen=True):
-    """The Researcher's."""
+    """The Researcher reflects and chooses an action."""
 
     type: Literal["step"] = "step"
     reflection: str
     log: str
     action: Action | None
-    """None if it named none that could be taken."""
+    """This is None if the Researcher named no action that could be taken."""
     instruction: str = ""
     refusal: str = ""
-    """Why no action was taken."""
+    """Says why no action was taken."""
 
 
 Origin = Literal["constant", "replay", "agents"]
 NOT_RUN = ("rejected", "unsound", "repeat", "skipped")
-"""The reply held no script; it uses what does not exist; it has been run before; there is no time for it."""
+"""In order: the reply held no script, the script uses what does not exist, it has run before, or time is short."""
 
 
 class Attempt(Spoken, frozen=True):
-    """What became of a script. The score is the harness's own."""
+    """Records what became of a script. The harness computes the score, never the script."""
 
     type: Literal["attempt"] = "attempt"
     number: int
@@ -163,33 +163,33 @@ class Attempt(Spoken, frozen=True):
     case: str | None = None
     code: str
     status: str
-    """A sandbox's status; `invalid` for bad predictions; one of NOT_RUN."""
+    """This is a sandbox's status, `invalid` for bad predictions, or one of NOT_RUN."""
     error: str = ""
     output: str = ""
     score: float | None = None
     interval: Interval | None = None
     fold_scores: list[float] = []
     diagnosis: list[str] = []
-    """Where it goes wrong on validation, if it became the best."""
+    """If the script became the best, this says where it goes wrong in cross-validation."""
     seconds: float = 0.0
     predict_ms: float | None = None
     embed_ms: float = 0.0
-    """The part of `predict_ms` that is spent in `embed`, whose time is not in `seconds`."""
+    """This is the part of `predict_ms` that is spent in `embed`, whose time is not in `seconds`."""
     model_mb: float | None = None
     excess: float = 1
-    """Above 1, how many times a limit it is."""
+    """A value above 1 says by what factor the model exceeds a limit on its speed or size."""
     best: bool = False
-    """It became the script to build on."""
+    """Whether it became the script to build on."""
     gain: float | None = None
-    """Over the best before it. Positive is better, whatever the metric."""
+    """This is the gain over the best script before it. Positive is better, whatever the metric."""
     noise: float | None = None
-    """How large a positive gain could be by luck."""
+    """A positive gain could be this large by luck."""
     beats_constant: bool = False
-    """It became the best, and is ahead of the constant guess by more than luck."""
+    """Whether it became the best, and is ahead of the baseline by more than luck."""
 
     @property
     def improved(self) -> bool:
-        """In score, or in keeping to the limits."""
+        """Whether it improved the score, or came nearer to the limits."""
         return self.best and bool(self.gain)
 
     @property
@@ -220,7 +220,7 @@ class Attempt(Spoken, frozen=True):
 class Log(Spoken, frozen=True):
     type: Literal["log"] = "log"
     facts: str
-    """From the harness, so that no agent has to trust the model's account of a score."""
+    """The harness states the facts, so that no agent has to trust the model's account of a score."""
     text: str
 
 
@@ -229,7 +229,7 @@ class Retained(Spoken, frozen=True):
     case: str | None
     text: str
     draft: Case | None = None
-    """The case, cleared of the data's cells, whether or not it was stored. `cases promote` needs no data."""
+    """This is the case without the data's cells, stored or not, so that `cases promote` needs no data."""
 
 
 class OutOfTime(Spoken, frozen=True):
@@ -237,14 +237,14 @@ class OutOfTime(Spoken, frozen=True):
 
     type: Literal["out_of_time"] = "out_of_time"
     reason: str = ""
-    """If it is not `--max-seconds`."""
+    """This is empty if the reason is `--max-seconds`."""
 
 
 Verdict = Literal["approve", "advise", "reject", "stop"]
 
 
 class Review(Spoken, frozen=True):
-    """Of the last message that is no review."""
+    """A reviewer judges the last message that is not itself a review."""
 
     type: Literal["review"] = "review"
     point: Point
@@ -252,7 +252,7 @@ class Review(Spoken, frozen=True):
     verdict: Verdict
     text: str = ""
     attempt: int | None = None
-    """The script that a rejection withdraws, if it has been run."""
+    """A rejection withdraws the attempt with this number, if the script has been run."""
 
 
 class Waiting(Spoken, frozen=True):
@@ -272,9 +272,9 @@ class Withdrawn(Spoken, frozen=True):
 class Blend(Spoken, frozen=True):
     type: Literal["blend"] = "blend"
     weights: dict[int, float]
-    """By attempt. Empty if no blend beats the best script."""
+    """Maps attempts to their weights in the ensemble. It is empty if no ensemble beats the best script."""
     score: float | None
-    """Each fold's part comes from weights that were set on the others."""
+    """Each fold is scored with weights that were fitted on the other folds."""
     interval: Interval | None = None
 
 
@@ -288,9 +288,9 @@ class Threshold(BaseModel, frozen=True):
 class Finished(Spoken, frozen=True):
     type: Literal["finished"] = "finished"
     attempt: int
-    """The best single script."""
+    """This is the number of the best single script."""
     weights: dict[int, float]
-    """The scripts in the model, by attempt."""
+    """Maps the attempts in the final model to their weights."""
     test: float | None = None
     test_interval: Interval | None = None
     test_on: Literal["test", "holdout"] | None
@@ -303,7 +303,7 @@ class Finished(Spoken, frozen=True):
     model_mb: float
     limits_met: bool | None
     thresholds: list[Threshold]
-    """A few, on the validation rows."""
+    """These are a few decision thresholds, measured on the validation rows."""
     models: list[str]
     files: list[str]
     notes: list[str] = []

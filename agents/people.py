@@ -1,4 +1,4 @@
-"""What a person is asked, and how."""
+"""Defines what a person is asked, and how they answer."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,13 +10,13 @@ from dsagent.runtime.errors import Unanswered
 @dataclass(frozen=True)
 class Question:
     role: str
-    """`Planner`, `Reviewer` and so on."""
+    """This is the role's name, such as `Planner` or `Reviewer`."""
     prompt: str
-    """All that a model in this seat would have been told."""
+    """This is all that a model in this seat would have been told."""
     draft: str = ""
-    """The model's answer, or without a model what follows from the case."""
+    """This is the model's answer or, without a model, what follows from the case."""
     point: Point | None = None
-    """For a review: answer `approve`, `reject`, `stop`, or with advice."""
+    """This is set for a review, which is answered with `approve`, `reject`, `stop` or advice."""
     wants_code: bool = False
 
     def __str__(self) -> str:

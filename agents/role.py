@@ -1,4 +1,4 @@
-"""What a role is. Roles know nothing of AutoGen: a Participant puts one into the group chat."""
+"""Defines what a role is. Roles know nothing of AutoGen: a Participant puts one into the group chat."""
 
 import hashlib
 import math
@@ -18,10 +18,10 @@ from dsagent.agents.settings import SeatSettings
 from dsagent.runtime.errors import InputError
 
 SQUEEZES = 4
-"""How many lengths a prompt comes in. All of them hold the whole of the script that is to be changed."""
+"""A prompt comes in this many lengths. All of them hold the whole of the script that is to be changed."""
 CHARACTERS_A_TOKEN, REPLY_SHARE, REPLY_TOKENS = 3.3, 0.25, 4000
 MOST_NEW_CODE = 20_000
-"""How many characters a model's script may have beyond those of its prompt. Later prompts must hold it whole."""
+"""A model's script may have this many characters more than its prompt. Later prompts must hold it whole."""
 _DROPPED = "the server drops part of a longer prompt"
 
 CodeFinder = Callable[[str], str | None]
@@ -32,7 +32,7 @@ class Role(Protocol):
     def name(self) -> str: ...
 
     def speak(self, history: History, progress: Progress) -> AnyMessage:
-        """The next message. The Participant adds the speaker's name and the time."""
+        """Returns the next message. The Participant adds the speaker's name and the time."""
 
 
 class ModelRole:
@@ -40,7 +40,7 @@ class ModelRole:
 
     name = ""
     system = "system"
-    """The template of its system message."""
+    """This names the template of the role's system message."""
 
     def __init__(
         self,
@@ -52,7 +52,7 @@ class ModelRole:
         self.ledger = ledger or Ledger()
         self.model, self.person, self._own = model, person, own or SeatSettings()
         self._asking: tuple[LanguageModel, Request, float] | None = None
-        """The call in hand, and when it began."""
+        """This is the call in progress, with the time when it began."""
 
     @property
     def small(self) -> bool:
@@ -106,7 +106,7 @@ class ModelRole:
         )
 
     def paid(self, history: History) -> list[Call]:
-        """Every call of this turn, with an estimate for one that has given no reply."""
+        """Lists every call of this turn, with an estimate for one that has given no reply."""
         asking, calls = self._asking, self.ledger.calls(history.turn)
         if asking and not any(call.request == asking[1] for call in calls):
             model, request, started = asking
@@ -123,7 +123,7 @@ class ModelRole:
         progress: Progress,
         code_in: CodeFinder | None,
     ) -> Call:
-        """With the first of the requests that the model reads whole."""
+        """Tries the requests, longest first, and returns the first call whose prompt the model reads whole."""
         question = hashlib.sha256(ascii((self.name, requests[0].user)).encode()).hexdigest()
         earlier = self.ledger.calls(history.turn, question)
         if answered := [call for call in earlier if not call.reply.misread]:
@@ -170,7 +170,7 @@ class ModelRole:
 
 
 def _fitting(requests: list[Request], context: int | None) -> list[Request]:
-    """Those that leave room for a reply, or else the shortest if it fits at all."""
+    """Keeps the requests that leave room for a reply, or else the shortest if it fits at all."""
     if not context:
         return requests
     roomy = [request for request in requests if _tokens(request) <= context - min(REPLY_SHARE * context, REPLY_TOKENS)]
@@ -182,7 +182,7 @@ def _tokens(request: Request) -> float:
 
 
 def _kept_draft(history: History) -> Call | None:
-    """From before the run paused on this very question."""
+    """Returns the draft that was paid for before the run paused on this question."""
     pauses = takewhile(lambda message: isinstance(message, Waiting), reversed(history.messages))
     return next((call for pause in pauses for call in pause.calls), None)
 

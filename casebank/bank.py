@@ -1,4 +1,4 @@
-"""The insight bank and the solution bank, told apart by each case's `banks`, and the cases' track records."""
+"""A CaseBank holds insights and solutions, told apart by each case's `banks`, and their track records."""
 
 import math
 from collections.abc import Callable, Collection, Sequence
@@ -18,14 +18,14 @@ T = TypeVar("T")
 
 @dataclass
 class Changes:
-    """What became of the cases and track records that were offered to a bank, by id."""
+    """Lists by id what became of the cases and track records that were offered to a bank."""
 
     new: list[str] = field(default_factory=list)
     replaced: list[str] = field(default_factory=list)
     same: list[str] = field(default_factory=list)
     refused: list[str] = field(default_factory=list)
     tracks: list[str] = field(default_factory=list)
-    """Those that are new or were brought up to date."""
+    """These track records are new or were brought up to date."""
 
 
 class CaseBank:
@@ -39,7 +39,7 @@ class CaseBank:
         self._hidden: set[str] = set()
 
     def check(self) -> None:
-        """Raises if the bank cannot be read, or is a server's that has another embedder."""
+        """Raises if the bank cannot be read, or is on a server that uses another embedder."""
         self._store.admit(self.embedder.name)
         self.cases()
         self.track_records()
@@ -71,7 +71,7 @@ class CaseBank:
         traits: Collection[str] | None = None,
         without: Collection[str] = (),
     ) -> list[Hit]:
-        """The nearest cases by cosine. With `traits`, only those that need no other."""
+        """Returns the nearest cases by cosine similarity. Given `traits`, it leaves out cases that need any other."""
         cases = [
             case
             for case in self.cases()
@@ -81,7 +81,7 @@ class CaseBank:
         return _rebuilding(lambda: self._index.nearest(query, cases, limit)) if cases else []
 
     def similarity(self, first: str, second: str) -> float:
-        """The cosine between two texts."""
+        """Returns the cosine similarity of two texts."""
         a, b = self._index.embed([first, second])
         return sum(x * y for x, y in zip(a, b, strict=True)) / (math.hypot(*a) * math.hypot(*b) or 1)
 
@@ -105,7 +105,7 @@ class CaseBank:
     def put_all(
         self, cases: Sequence[Case], records: Sequence[TrackRecord], replaces: Callable[[Case, Case], bool]
     ) -> Changes:
-        """`replaces` is asked about a case and the earlier one with its id. A folder embeds nothing yet."""
+        """Stores cases and records. `replaces` decides between a case and an earlier one with its id."""
         changes = Changes()
         with self._store.locked():
             # Where a file system does not tell capitals from small letters, neither can the ids.
@@ -129,7 +129,7 @@ class CaseBank:
         return changes
 
     def remove(self, ids: Collection[str]) -> None:
-        """Cases and track records. If any of them cannot be removed, none is."""
+        """Removes cases and track records. If any of them cannot be removed, none is."""
         own = [*(case.id for case in self._store.records()), *(track.id for track in self._store.tracks())]
         for name in ids:
             if name not in own and any(case.id == name for case in self._shipped):

@@ -1,4 +1,4 @@
-"""A case: a piece of experience that can be retrieved and reused."""
+"""A case is a piece of experience that can be retrieved and reused."""
 
 import hashlib
 from collections.abc import Collection
@@ -17,31 +17,31 @@ class Case(BaseModel, frozen=True):
     id: str
     title: str
     text: str
-    """An insight's advice, or what a solution does and where it worked."""
+    """This is an insight's advice, or says what a solution does and where it worked."""
     banks: tuple[BankName, ...]
     """A retained case is in both."""
     kinds: tuple[str, ...]
     code: dict[str, str] = {}
-    """By kind of task: a solution's whole script, or an insight's example."""
+    """Maps each kind of task to a solution's whole script, or to an insight's example."""
     origin: CaseOrigin
     author: str
-    """For a case that is not shipped, who added it or started its run."""
+    """For a case that is not shipped, this is who added it or started its run."""
     credit: str = ""
-    """What of it a model wrote, and which model."""
+    """Says which part of the case a model wrote, and which model."""
     source: str = ""
-    """Where the facts are from: a title and an address."""
+    """Gives the title and the address of the source of the facts."""
     needs: tuple[str, ...] = ()
-    """Traits without which the case does not apply."""
+    """The case applies only to tasks with these traits."""
     prior: float = 0.5
-    """From 0 to 1, how likely a solution is to be the best single script, before its track record is counted."""
+    """This is the chance that a solution is the best single script, before its track record is counted."""
     excels: tuple[str, ...] = Field(default=(), exclude=True)
-    """Traits under which a shipped solution goes first, whatever its prior."""
+    """On a task with one of these traits a shipped solution goes first, whatever its prior."""
     cost: float = 1.0
-    """A solution's time, as a rough multiple of a linear model's."""
+    """This is a solution's running time, as a rough multiple of a linear model's."""
     columns: tuple[str, ...] = ()
-    """Columns that the script names. It is replayed only on tasks that have them all."""
+    """The script names these columns, so it is replayed only on tasks that have them all."""
     task: str = ""
-    """The text by which the task that it came from was retrieved."""
+    """This text describes the task that the case came from, and the case is retrieved by it."""
     metric: str | None = None
     score: float | None = None
     higher_is_better: bool | None = None
@@ -56,7 +56,7 @@ class Case(BaseModel, frozen=True):
 
     @property
     def key(self) -> str:
-        """The text that is embedded."""
+        """This is the text that is embedded."""
         return self.task or f"{self.title}. {self.text}"
 
     @property
@@ -64,13 +64,13 @@ class Case(BaseModel, frozen=True):
         return hashlib.sha256(self.model_dump_json().encode()).hexdigest()
 
     def suits(self, kind: str | None, traits: Collection[str] | None) -> bool:
-        """None stands for any."""
+        """Whether the case applies to a task. A kind or traits of None match anything."""
         return (not kind or kind in self.kinds) and (traits is None or set(self.needs) <= set(traits))
 
 
 class Hit(BaseModel, frozen=True):
     case: Case
     similarity: float
-    """The cosine between the case and the query. 0 for a replay, which is not chosen by its text."""
+    """This is the cosine between the case and the query. It is 0 for a replay, which is not chosen by its text."""
     passages: tuple[int, ...] = ()
-    """Of a long case, its passages by number, nearest first."""
+    """These are the numbers of a long case's passages, nearest first."""

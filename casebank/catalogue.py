@@ -1,4 +1,4 @@
-"""The cases that ship with dsagent."""
+"""Loads the cases that ship with dsagent."""
 
 from functools import cache
 from pathlib import Path
@@ -31,12 +31,12 @@ def shipped_cases() -> tuple[Case, ...]:
 
 
 def constant_script(kind: str) -> str:
-    """The guess that ignores the data. It is laid out like the solutions, so that agents can start from it."""
+    """Returns the baseline, which ignores the data. It is laid out like a solution, so agents can start from it."""
     return _guess("constant", kind)
 
 
 def random_functions(kind: str) -> str:
-    """In place of their namesakes, these turn the constant guess into a random one."""
+    """Returns the functions that turn the baseline into a random guess when they replace those of the same name."""
     return _guess("random", kind)
 
 

@@ -37,10 +37,10 @@ _DATA_URL = re.compile(r"data:[\w/+.-]+;base64,[\w+/=]+")
 class Document:
     title: str
     text: str
-    """A write-up as Markdown, or a script."""
+    """The text is a write-up as Markdown, or a script."""
     is_script: bool = False
     source: str = ""
-    """The address and the author, where the file states them."""
+    """This gives the address and the author, where the file states them."""
 
 
 def read_plain(path: Path) -> str:
@@ -48,7 +48,7 @@ def read_plain(path: Path) -> str:
 
 
 def files_in(folder: Path) -> Iterator[Path]:
-    """In order of name, leaving out what is hidden and what tools have installed."""
+    """Yields the files in order of name, leaving out what is hidden and what tools have installed."""
     try:
         paths = [] if (folder / "pyvenv.cfg").exists() else sorted(folder.iterdir())
     except OSError:
@@ -86,7 +86,7 @@ def read_document(path: Path) -> Document:
 
 
 def as_line(text: str, most: int = TITLE_CHARACTERS) -> str:
-    """A file's name can hold bytes that are not text."""
+    """Makes one clean line of a text. A file's name, for one, can hold bytes that are not text."""
     return " ".join(_UNSEEN.sub("", text.encode(errors="replace").decode()).split())[:most]
 
 
@@ -149,7 +149,7 @@ def _as_markdown(tag: Tag) -> str:
 
 
 def _notebook(path: Path, raw: str) -> Document:
-    """As a script whose comments are the Markdown cells. Outputs and attachments are never read."""
+    """Turns a notebook into a script whose comments are the Markdown cells. Outputs and attachments are never read."""
     try:
         book = json.loads(raw)
         cells = book["cells"] if "cells" in book else [cell for sheet in book["worksheets"] for cell in sheet["cells"]]

@@ -1,4 +1,4 @@
-"""Text to vectors."""
+"""Turns texts into the embeddings by which cases are found."""
 
 import hashlib
 from collections.abc import Callable
@@ -54,7 +54,7 @@ class SentenceEmbedder:
 
 
 def identify(choice: str) -> tuple[str, Path | None]:
-    """An embedder's name, and its folder if it is one. A folder is named by its files, as paths differ by machine."""
+    """Returns an embedder's name and its folder, if any. A folder is named by its files, as paths differ by machine."""
     folder = Path(choice).expanduser()
     if not choice.strip():
         raise InputError("--embedder is empty. Give a model's name on Hugging Face, or a folder.")

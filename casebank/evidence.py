@@ -1,4 +1,4 @@
-"""What the track records of other tasks say about a new one."""
+"""Works out what the track records of other tasks say about a new one."""
 
 import math
 from collections import defaultdict
@@ -9,16 +9,16 @@ from dsagent.casebank.track import CaseResult, Profile, TrackRecord, record_id, 
 from dsagent.tasks.summary import TaskSummary
 
 PRIOR_WEIGHT = 0.15
-"""In records. A task of the same kind with a like profile weighs 1, and an ordinary one about 0.25."""
+"""A prior counts as this many records. A task with a very similar profile counts 1, and an ordinary one about 0.25."""
 SAME_TASK_WEIGHT = 5.0
 HALF_MERIT = 0.04
-"""A solution whose error is so much above the best one's earns half as much."""
+"""A solution whose error is this share above the best one's earns half as much."""
 IN_VAIN = -0.5
-"""What a fruitless plan counts for, against 1 for a gain: the fault is often the model's."""
+"""A fruitless plan counts this much, against 1 for a gain, because the fault is often the model's."""
 
 
 def likeness(one: Profile, other: Profile) -> float:
-    """1 for the same profile, and towards 0 as they differ."""
+    """Returns 1 for the same profile, and less towards 0 as the profiles differ."""
     if one.kind.rpartition("_")[0] != other.kind.rpartition("_")[0]:
         return 0.0
 
@@ -46,7 +46,7 @@ def likeness(one: Profile, other: Profile) -> float:
 def promise(
     cases: Iterable[Case], priors: Mapping[str, float], task: TaskSummary, records: Iterable[TrackRecord]
 ) -> dict[str, float]:
-    """Each solution's prior, moved by how it did against the others.
+    """Returns each solution's prior, moved by how it did against the others.
 
     A record's winner is pulled towards the highest prior among those that it met, and the rest towards less the
     further they fell behind. So priors need not sum to 1, and beating weak rivals earns little.
@@ -70,7 +70,7 @@ def promise(
 
 
 def helpfulness(task: TaskSummary, records: Iterable[TrackRecord]) -> dict[str, float]:
-    """For each insight that has been planned from: towards 1 if it helped on like tasks, and below 0 if it did not."""
+    """Rates each insight that has been planned from: towards 1 if it helped on similar tasks, and below 0 if not."""
     votes: dict[str, list[tuple[float, float]]] = defaultdict(lambda: [(PRIOR_WEIGHT, 0.0)])
     for weight, record in _weighed(task, records):
         for outcome in record.insights:
@@ -85,7 +85,7 @@ def _weighed(task: TaskSummary, records: Iterable[TrackRecord]) -> list[tuple[fl
 
 
 def _counts(outcome: CaseResult, case: Case, kind: str) -> bool:
-    """A shipped case stays the same approach when it is revised, but may have been mended."""
+    """Whether a result still applies. A revised shipped case keeps its scores, but not its failures."""
     same = outcome.script == script_digest(case.code.get(kind, ""))
     return same or (case.origin == "shipped" and outcome.status == "scored")
 

@@ -1,4 +1,4 @@
-"""A bank as JSON Lines: a case or a track record a line, each with its `type` and `format`."""
+"""Reads and writes a bank as JSON Lines. Each line is a case or a track record, with its `type` and `format`."""
 
 import hashlib
 import json
@@ -16,7 +16,7 @@ from dsagent.tasks.summary import KINDS, TRAITS
 
 
 def to_lines(cases: Sequence[Case], records: Sequence[TrackRecord]) -> str:
-    """In ASCII, so that no reader takes a Unicode line separator in a case for the end of a line."""
+    """The lines are ASCII, so that no reader takes a Unicode line separator in a case for the end of a line."""
     lines = [{"type": "case", **case.model_dump(mode="json")} for case in cases]
     lines += [{"type": "track", **record.model_dump(mode="json")} for record in records]
     return "".join(json.dumps(line) + "\n" for line in lines)
@@ -37,7 +37,7 @@ def keep_copy(cases: Sequence[Case], records: Sequence[TrackRecord], folder: Pat
 
 
 def read_lines(path: Path, shipped: Collection[str]) -> tuple[list[Case], list[TrackRecord]]:
-    """The whole file, or an error that names its first bad line. `shipped` are ids that it must not take."""
+    """Reads the whole file, or raises an error that names its first bad line. It must not take a `shipped` id."""
     found: dict[str, tuple[int, Case | TrackRecord]] = {}
     for number, line in enumerate(read_plain(path).split("\n"), 1):
         # Files that were joined end to end may each bring a byte order mark.
@@ -83,9 +83,9 @@ def _fault(entry: Case | TrackRecord, shipped: Collection[str]) -> str | None:
         if trait not in TRAITS:
             return f"needs the unknown trait {trait!r}. {suggest(trait, TRAITS)}"
     if not entry.banks or not entry.text.strip():
-        return "has no text or is in no bank. Mend or remove it."
+        return "has no text or is in no bank. Correct or remove it."
     if "solution" in entry.banks and (lacking := [kind for kind in kinds if not entry.code.get(kind)]):
-        return f"is a solution without code for {lacking[0]}. Mend or remove it."
+        return f"is a solution without code for {lacking[0]}. Correct or remove it."
     if not (0 <= entry.prior <= 1 and 0 < entry.cost < math.inf and math.isfinite(entry.score or 0)):
         return "has a number out of range: prior is from 0 to 1, cost is positive and score is finite."
     return None

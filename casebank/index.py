@@ -1,4 +1,4 @@
-"""One embedder's vectors of the cases, in a Qdrant collection. A case is embedded when it is first wanted."""
+"""Keeps one embedder's embeddings of the cases in a Qdrant collection. A case is embedded when first wanted."""
 
 import re
 import sys
@@ -18,7 +18,7 @@ TEXTS_AT_ONCE = 32
 LONGEST_FILTER = 300
 
 Places = dict[str, tuple[Case, int]]
-"""By point, its case and the number of its passage."""
+"""Maps each point to its case and the number of its passage."""
 
 
 class Index:

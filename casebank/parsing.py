@@ -23,7 +23,7 @@ def parse_track(values: Any, where: str) -> TrackRecord:
 
 
 def is_safe_id(name: str) -> bool:
-    """Whether it can name a file without leaving its folder."""
+    """Whether an id can name a file without leaving its folder."""
     return bool(_SAFE_ID.fullmatch(name)) and len(name.encode()) <= 200
 
 
@@ -36,4 +36,4 @@ def _parse(kind: type[R], noun: str, newest: int, values: Any, where: str) -> R:
     except ValidationError as error:
         first = error.errors()[0]
         cause = ": ".join(filter(None, [".".join(map(str, first["loc"])), first["msg"]]))
-        raise InputError(f"{where} is not a valid {noun} ({cause}). Mend or remove it.") from None
+        raise InputError(f"{where} is not a valid {noun} ({cause}). Correct or remove it.") from None

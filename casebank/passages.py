@@ -1,4 +1,4 @@
-"""A long case in passages: the embedder reads about 256 tokens, and a prompt has room for only a few."""
+"""Splits a long case into passages, since the embedder reads about 256 tokens and a prompt has little room."""
 
 import textwrap
 
@@ -9,7 +9,7 @@ GAP = "\n\n[...]\n\n"
 
 
 def split(text: str) -> list[str]:
-    """Whole paragraphs where they fit. A heading starts a passage, unless the one before has barely begun."""
+    """Keeps paragraphs whole where they fit. A heading starts a passage, unless the one before has barely begun."""
     passages: list[str] = []
     for paragraph in filter(str.strip, text.split("\n\n")):
         fits = len(paragraph) <= PASSAGE_CHARACTERS
@@ -23,13 +23,13 @@ def split(text: str) -> list[str]:
 
 
 def keys(case: Case) -> list[str]:
-    """The texts that are embedded, a point each."""
+    """Returns the texts that are embedded, each of which becomes a point."""
     passages = split(case.text) if case.origin == "added" else []
     return [f"{case.title}. {passage}" for passage in passages] if len(passages) > 1 else [case.key]
 
 
 def excerpt(hit: Hit, room: int) -> str:
-    """The whole text if it fits. Otherwise the nearest passages, nearest first, as a prompt may cut the end."""
+    """Returns the whole text if it fits, or else the nearest passages, nearest first, as a prompt may cut the end."""
     text = hit.case.text
     if len(text) <= room:
         return text

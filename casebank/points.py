@@ -17,7 +17,7 @@ Point = tuple[str, list[float], Payload]
 """A point has an id, a vector and a payload."""
 
 BATCH = 1000
-"""Points in a request. Of 384 numbers each, they stay well under a server's limit of 32 MB."""
+"""A request holds this many points. With 384 numbers each, they stay well under a server's limit of 32 MB."""
 
 
 def point_id(name: str) -> str:

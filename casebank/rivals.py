@@ -1,11 +1,11 @@
-"""Which of two cases with one id is the better."""
+"""Decides which of two cases with one id is the better."""
 
 from dsagent.casebank.case import Case
 from dsagent.tasks.scoring.metrics import METRICS
 
 
 def is_better(case: Case, than: Case) -> bool:
-    """Whether `case` has the better validation score. It has not if the two scores cannot be compared."""
+    """Whether `case` has the better validation score. It is False if the two scores cannot be compared."""
     known = METRICS.get(case.metric or "")
     directions = (case.higher_is_better, than.higher_is_better, known.higher_is_better if known else None)
     higher = next((direction for direction in directions if direction is not None), None)

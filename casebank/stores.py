@@ -76,7 +76,7 @@ class FolderStore(Store):
         self._folder = folder
         self.location = str(folder)
         self._parsed: dict[str, tuple[bytes, Any]] = {}
-        """By file, with the bytes that it had. A run lists the cases many times."""
+        """Caches each parsed file with the bytes that it had, because a run lists the cases many times."""
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -118,7 +118,7 @@ class FolderStore(Store):
         return list(self._read("tracks", parse_track).values())
 
     def write(self, cases: Sequence[Case], tracks: Sequence[TrackRecord]) -> None:
-        """All or, if the disk fills, none: each file is written beside its place before any is moved there."""
+        """Writes all the files or, if the disk fills, none: each is written beside its place before any is moved."""
         files = {self._path("cases", case.id): case.model_dump_json(indent=2) for case in cases}
         files |= {self._path("tracks", track.id): track.model_dump_json(indent=2) for track in tracks}
         try:

@@ -1,4 +1,4 @@
-"""A track record: how cases did on one task. It holds validation results and the task's shape, and no cell."""
+"""A track record says how cases did on one task. It holds validation results and the task's shape, and no cell."""
 
 import hashlib
 import statistics
@@ -10,13 +10,13 @@ from pydantic import BaseModel, Field, NonNegativeInt
 from dsagent.tasks.summary import TaskSummary
 
 TRACK_FORMAT = 1
-"""The only one so far. The next needs an `upgrade` validator, as Case has."""
+"""This is the only format so far. The next one needs an `upgrade` validator, as Case has."""
 
 Ratio = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 
 class Profile(BaseModel, frozen=True):
-    """What tells whether two tasks are alike."""
+    """Holds the facts that tell whether two tasks are alike."""
 
     kind: str
     metric: str
@@ -24,9 +24,9 @@ class Profile(BaseModel, frozen=True):
     rows: NonNegativeInt
     columns: NonNegativeInt
     types: dict[str, NonNegativeInt] = {}
-    """How many columns have each type. The steps of sequences are numbers."""
+    """Counts the columns of each type. The steps of sequences count as numbers."""
     outputs: NonNegativeInt = 1
-    """Targets, or their classes."""
+    """Counts the targets, or their classes."""
     horizon: NonNegativeInt = 0
 
     @classmethod
@@ -48,31 +48,31 @@ class CaseResult(BaseModel, frozen=True):
     case: str
     status: Literal["scored", "failed", "timeout"]
     error: Ratio | None = None
-    """The validation error: of a solution over the best solution's, and of a plan over the script's before it."""
+    """This is the validation error, divided by the best solution's or, for a plan, by the previous best script's."""
     seconds: float = Field(0.0, ge=0, allow_inf_nan=False)
     share: float = Field(0.0, ge=0, le=1)
-    """Of the blend. Where nothing was blended, the best script has it all."""
+    """This is the weight in the ensemble. Where there was no ensemble, the best script has it all."""
     script: str = ""
-    """A solution's digest, since a case's script can be mended or replaced."""
+    """This is a digest of a solution's script, since a case's script can be mended or replaced."""
 
 
 class TrackRecord(BaseModel, frozen=True):
     format: int = TRACK_FORMAT
     id: str
     task: str
-    """Its name."""
+    """This is the task's name."""
     profile: Profile
     solutions: tuple[CaseResult, ...] = ()
     insights: tuple[CaseResult, ...] = ()
     constant: Ratio = 1.0
-    """The constant guess's error over the best solution's."""
+    """This is the baseline's error divided by the best solution's."""
     author: str = ""
     run: str = ""
     updated: str = ""
-    """The author, name and start of the latest run that it learnt from."""
+    """These three fields give the author, name and start of the latest run that the record learnt from."""
 
     def merged_with(self, other: "TrackRecord") -> "TrackRecord":
-        """Of two records of one task, the later has the last word on each case that it has evidence of."""
+        """Merges two records of one task. Where both have evidence on a case, the later one counts."""
         earlier, later = sorted((self, other), key=lambda record: record.updated)
         # The runs may have had other folds and other rivals, so their errors are joined by what both scored.
         before, now = ({o.case + o.script: o.error for o in r.solutions if o.error} for r in (earlier, later))
@@ -105,6 +105,6 @@ def _scaled(outcomes: tuple[CaseResult, ...], factor: float) -> tuple[CaseResult
 
 
 def _updated(earlier: tuple[CaseResult, ...], later: tuple[CaseResult, ...]) -> tuple[CaseResult, ...]:
-    """Running out of time does not unsay an earlier result."""
+    """A later timeout does not replace an earlier result."""
     outcomes = {outcome.case: outcome for outcome in earlier}
     return tuple((outcomes | {o.case: o for o in later if o.status != "timeout" or o.case not in outcomes}).values())

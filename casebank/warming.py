@@ -21,11 +21,11 @@ class Warming:
         pool.shutdown(wait=False)
 
     def stop(self) -> None:
-        """It ends after the texts in hand."""
+        """The work ends after the texts that are being embedded."""
         self._stopped = True
 
     def wait(self, progress: Callable[[str], None], seconds: float = math.inf) -> bool:
-        """False if it is still at work after so long. Raises what went wrong."""
+        """Returns False if the work is not done after `seconds`, and raises whatever went wrong in it."""
         deadline = time.monotonic() + seconds
         while not wait([self._work], timeout=0.1).done:
             if time.monotonic() > deadline:

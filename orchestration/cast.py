@@ -1,4 +1,4 @@
-"""Who sits in which seat."""
+"""Records who sits in which seat: a model, a person or the user's own agent."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -42,17 +42,17 @@ class Sitter:
 @dataclass(frozen=True)
 class Cast:
     sitters: dict[str, Sitter] = field(default_factory=dict)
-    """By role, such as `Planner`."""
+    """The keys are the names of roles, such as `Planner`."""
     reviewers: list[tuple[Point, Sitter]] = field(default_factory=list)
     ledger: Ledger = field(default_factory=Ledger)
 
     @property
     def writer(self) -> Sitter:
-        """Of the scripts."""
+        """This is whoever writes the scripts."""
         return self.sitters.get("Programmer") or self.sitters.get("Adapter") or Sitter()
 
     def seat(self, role: type[R], model: LanguageModel | None) -> R:
-        """`model` serves where the cast has nobody for the role."""
+        """Makes the role with whoever sits in its seat, or with `model` if the cast has nobody for it."""
         sitter = self.sitters.get(role.name, Sitter(model))
         return role(sitter.model, sitter.person, sitter.own, self.ledger)
 

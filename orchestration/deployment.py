@@ -1,4 +1,4 @@
-"""The deployment stage: the nearest case, rewritten in one call and run once."""
+"""In the deployment stage the nearest case is rewritten in one call and run once."""
 
 from dataclasses import dataclass
 from functools import partial

@@ -1,4 +1,4 @@
-"""The development stage."""
+"""In the development stage the agents improve on the replayed cases, one iteration after another."""
 
 import shlex
 from dataclasses import dataclass
@@ -63,7 +63,7 @@ class Development(Stage):
             return
         later = f"To add it later: dsagent cases promote {shlex.quote(str(self.folder.path))}"
         if not history.brief.settings.retain:
-            observer.notice(f"This run is kept out of the case bank. {later}")
+            observer.notice(f"This run is kept out of the case bank, because of --no-retain. {later}")
             return
         try:
             self.bank.remember(record)

@@ -1,4 +1,4 @@
-"""Who speaks next: each stage, as a function of the transcript alone."""
+"""Decides who speaks next in each stage, from the transcript alone."""
 
 from dsagent.agents.history import History
 from dsagent.agents.messages import (
@@ -51,7 +51,7 @@ def _deploying(history: History) -> str | None:
 
 
 def _has_useful_model(history: History) -> bool:
-    """A script that scores worse than the constant guess is no reason to stop looking."""
+    """A script that scores worse than the baseline is no reason to stop looking."""
     constant, best, sign = history.leaders[0], history.leaders[-1], 1 if history.brief.task.higher_is_better else -1
     return best.origin != "constant" and sign * (best.score or 0) >= sign * (constant.score or 0)
 

@@ -18,14 +18,14 @@ from dsagent.runtime.errors import InputError
 @dataclass(frozen=True)
 class Promotion:
     case: Case | None
-    """None if the agents left no script to retain."""
+    """This is None if the agents left no script to retain."""
     stored: bool
-    """False if the bank kept its own script for the task."""
+    """This is False if the bank kept its own script for the task."""
     record: TrackRecord | None
 
 
 def promote(run: Path, bank: CaseBank, is_own: Callable[[Path], bool] = lambda run: True) -> Promotion:
-    """It can be repeated safely. A run from elsewhere only claims its score, so it replaces no case."""
+    """A run can be promoted again safely. A run from elsewhere only claims its score, so it replaces no case."""
     history = read_run(run)
     if history.brief.stage != "development":
         raise InputError(
@@ -34,7 +34,7 @@ def promote(run: Path, bank: CaseBank, is_own: Callable[[Path], bool] = lambda r
     if leaks := history.brief.task.leaks:
         raise InputError(
             f"{run} has an open leak warning on {leaks[0].name!r}, so its scores may be false. "
-            "Settle it, and run again."
+            "Run it again with --drop or --trust for that name."
         )
     # Under the paper's protocol each improvement is a case. Otherwise they share an id, and the last counts.
     drafts = {message.draft.id: message.draft for message in history.all(Retained) if message.draft}
@@ -50,7 +50,7 @@ def promote(run: Path, bank: CaseBank, is_own: Callable[[Path], bool] = lambda r
 
 
 def _as_stored(history: History, stored: bool) -> History:
-    """With the Retainer saying what this bank did."""
+    """Returns the history with the Retainer's messages changed to say what this bank did."""
     return History(
         m.model_copy(update={"case": m.draft.id if stored else None}) if isinstance(m, Retained) and m.draft else m
         for m in history.messages

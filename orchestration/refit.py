@@ -1,4 +1,4 @@
-"""A refit: a finished run's scripts on newer data, with the same weights and no language model."""
+"""A refit trains a finished run's scripts on newer data, with the same weights and no language model."""
 
 import shlex
 from dataclasses import dataclass, replace
@@ -33,7 +33,7 @@ from dsagent.tasks.task import Task
 @dataclass(frozen=True)
 class Refit(Stage):
     fit_seconds: float = 60
-    """As in the earlier run, or a script that trains by the clock would become another model."""
+    """This is the same as in the earlier run, or a script that trains by the clock would become another model."""
 
     @property
     def harness(self) -> Harness:
@@ -64,7 +64,7 @@ def refitting(run: FinishedRun) -> Refitting:
 
 
 def load_newer(run: FinishedRun, data: Path, given: TaskSpec) -> Task:
-    """The data, read as the run's was. `given` can name test rows, newer side tables, a horizon and a metric."""
+    """Reads the data as the run's was read. `given` can name test rows, newer side tables, a horizon and a metric."""
     old, intake = run.history.brief.task.spec, run.model.intake
     path = training_file(data)
     head = intake.head(path)
@@ -101,16 +101,20 @@ def load_newer(run: FinishedRun, data: Path, given: TaskSpec) -> Task:
 
 
 def _knowing_old_rows(task: Task, record: Path) -> Task:
-    """The rows that chose the scripts would flatter them, so they are never scored as sealed."""
+    """The rows that chose the scripts would flatter them, so they are kept out of the holdout."""
     own = fingerprints(task, task.train)
     if not record.is_file():
-        task.notes.append("The earlier run does not say which rows chose its scripts, so only --test rows are sealed.")
+        task.notes.append(
+            "The earlier run does not say which rows chose its scripts, so only --test rows are held out."
+        )
         return replace(task, chose=own)
     try:
         task = replace(task, chose=(chose := np.load(record).astype(np.uint64)))
     except (ValueError, EOFError):
         raise InputError(f"{record} is damaged. Restore it, or remove it to refit with no holdout.") from None
-    task.notes.append(f"{np.isin(own, chose).sum()} of the {len(own)} rows chose the scripts, and are not sealed.")
+    task.notes.append(
+        f"{np.isin(own, chose).sum()} of the {len(own)} rows chose the scripts, so the holdout leaves them out."
+    )
     # Where rows often repeat by chance, a test row that equals an old one is still a new row.
     if task.test and task.train.X.duplicated().mean() < 0.1:
         return replace(task, test=task.test.without_labels(np.isin(fingerprints(task, task.test), chose)))
@@ -118,7 +122,7 @@ def _knowing_old_rows(task: Task, record: Path) -> Task:
 
 
 def side_table(join: str, train: Path, run: FinishedRun) -> Path:
-    """Beside the newer data, or else where it was."""
+    """Finds a side table beside the newer data, or else where it was before."""
     old, data = split_join(join)[0], Path(run.history.brief.data)
     places = (train.parent / old.name, old, (data if data.is_dir() else data.parent) / old.name)
     if found := next((place for place in places if place.is_file()), None):

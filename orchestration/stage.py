@@ -1,4 +1,4 @@
-"""What development, deployment and a refit have in common: a conversation that fills a run's folder."""
+"""Development, deployment and a refit are stages. Each is a conversation that fills a run's folder."""
 
 import contextlib
 import math
@@ -97,6 +97,6 @@ class Stage:
         return folder.publish(folder.history(), "completed")
 
     def _stopped(self, status: Status, error: str | None = None) -> None:
-        """On a full disk this fails too, which must not hide the cause."""
+        """Records why the run stopped. On a full disk this fails too, which must not hide the cause."""
         with contextlib.suppress(OSError):
             self.folder.publish(self.folder.history(), status, error)

@@ -1,4 +1,4 @@
-"""The one interface that every sandbox offers."""
+"""Defines the one interface that every sandbox offers."""
 
 import json
 import threading
@@ -38,7 +38,7 @@ class SandboxUnavailable(DsagentError):
 @dataclass(frozen=True)
 class Limits:
     memory_mb: int = field(default_factory=lambda: max(2048, psutil.virtual_memory().total >> 21))
-    """Half of the machine's by default."""
+    """The default is half of the machine's memory."""
     disk_mb: int = 4096
     processes: int = 32
 
@@ -48,10 +48,10 @@ class Outcome:
     status: Status
     seconds: float = 0.0
     product: bytes = b""
-    """The saved model or the predictions. A model is a pickle, and is only ever opened in a sandbox."""
+    """This is the saved model or the predictions. A model is a pickle, and is only ever opened in a sandbox."""
     error: str = ""
     output: str = ""
-    """The end of what the script printed."""
+    """This is the end of what the script printed."""
 
 
 class Connection(Protocol):
@@ -74,11 +74,11 @@ class Sandbox(ABC):
     def __init__(self, limits: Limits | None = None) -> None:
         self.limits = limits or Limits()
         self.libraries: dict[str, str] = {}
-        """The version of each library that a script can import."""
+        """Gives the version of each library that a script can import."""
         self.modules: set[str] = set()
-        """Whatever might be imported. Empty if that is not known."""
+        """Holds every module that a script might import, or is empty if that is not known."""
         self.python = ""
-        """Its major and minor version. No other can load the models that it saves."""
+        """This is Python's major and minor version in the sandbox. No other can load the models that it saves."""
         self._connection: Connection | None = None
         self._lock = threading.Lock()
         self._closed = False
@@ -136,7 +136,7 @@ class Sandbox(ABC):
         return Outcome(header["status"], header["seconds"], product, self._explain(header, seconds), header["output"])
 
     def close(self) -> None:
-        """May be called from another thread, to end a job that is running."""
+        """Another thread may call this, to end a job that is running."""
         self._closed = True
         self._disconnect()
 

@@ -1,4 +1,4 @@
-"""The Docker sandbox."""
+"""Runs scripts in a Docker container."""
 
 import contextlib
 import os
@@ -19,7 +19,7 @@ LABEL = "dsagent.sandbox"
 WORK = "/dsagent-work"
 NOBODY = 65534
 RUNNER_MB = 512
-"""Room for the runner beside the script, so that the script meets its own limit first."""
+"""This leaves room for the runner beside the script, so that the script meets its own limit first."""
 THREADS = 2048
 
 

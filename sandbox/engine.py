@@ -41,7 +41,7 @@ def connect() -> docker.DockerClient:
 
 
 def addresses() -> Iterator[str]:
-    """Engines on this machine only. Data goes to a remote one only if DOCKER_HOST names it."""
+    """Yields engines on this machine only. Data goes to a remote one only if DOCKER_HOST names it."""
     with contextlib.suppress(Exception):
         context = ContextAPI.get_context(os.environ.get("DOCKER_CONTEXT") or None)
         if context and context.name != "default" and str(context.Host).startswith(("unix:", "npipe:")):

@@ -1,4 +1,4 @@
-"""The two images that a script's container can start from."""
+"""Makes the two images that a script's container can start from."""
 
 import hashlib
 import importlib.metadata
@@ -30,7 +30,7 @@ class Image:
     python: str = "python"
     runner: str = "/opt/dsagent/inside"
     mounts: list[str] = field(default_factory=list)
-    """Host paths, lent read-only at the same place."""
+    """These paths of the host are lent read-only, at the same place."""
     path: list[str] = field(default_factory=list)
 
 
@@ -43,7 +43,7 @@ def can_lend(client: docker.DockerClient) -> bool:
 
 
 def lent_image(client: docker.DockerClient) -> Image:
-    """An empty image that borrows the host's Python: nothing to pull, and the same library versions."""
+    """Makes an empty image that borrows the host's Python, so nothing is pulled and the libraries are the same."""
     name = f"{REPOSITORY}:empty"
     if not _exists(client, name):
         client.api.import_image_from_data(_archive({"etc/hostname": b""}), repository=REPOSITORY, tag="empty")
@@ -104,7 +104,7 @@ def build_context() -> dict[str, bytes]:
 
 
 def _links_to(path: Path) -> list[str]:
-    """Each step on the way from a link to its file."""
+    """Lists each step on the way from a link to its file."""
     if not path.is_symlink():
         return [str(path)]
     return [str(path), *_links_to(Path(os.path.normpath(path.parent / path.readlink())))]

@@ -1,4 +1,4 @@
-"""Where this machine keeps Python and its libraries: all that a script may read."""
+"""Finds where this machine keeps Python and its libraries, which is all that a script may read."""
 
 import importlib.util
 import os
@@ -39,7 +39,7 @@ _TUNING = (
 
 
 def library_folders() -> list[str]:
-    """Found from the libraries themselves, because `sys.path` may also hold the user's project."""
+    """The folders are found from the libraries themselves, because `sys.path` may also hold the user's project."""
     specs = [importlib.util.find_spec(name) for name in (*LIBRARIES, *RUNNER_NEEDS)]
     return list(dict.fromkeys(str(Path(spec.origin).parents[1]) for spec in specs if spec and spec.origin))
 
@@ -63,7 +63,7 @@ def is_readable(path: Path) -> bool:
 
 
 def environment() -> dict[str, str]:
-    """A short list of what is let through, so that no key is."""
+    """Only a short list of variables is let through to a script, so that no key is."""
     kept = {name: os.environ[name] for name in _TUNING if os.environ.get(name)}
     # OpenMP's threads spin while they wait for each other, which on a busy machine slows LightGBM many times over.
     # So do OpenBLAS's, of which NumPy and SciPy each have a set.

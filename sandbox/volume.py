@@ -20,7 +20,7 @@ def mount(is_near: bool) -> Mount:
 
 
 def upload(client: docker.DockerClient, image: str, name: str) -> None:
-    """Through a container that is never started, since a script's own has the volume read-only."""
+    """Copies a model into the volume through a container that never starts, since a script's own cannot write there."""
     model = weights.place_of(name)
     host_config = client.api.create_host_config(network_mode="none", mounts=[Mount(PLACE, NAME)])
     carrier = client.api.create_container(image, entrypoint=["true"], host_config=host_config)["Id"]

@@ -23,7 +23,7 @@ _SHIPPED = {
 
 
 def offered() -> dict[str, str]:
-    """By name, with what each is for. Nothing else is downloaded, whatever a script names."""
+    """Maps each model on offer to what it is for. Nothing else is downloaded, whatever a script names."""
     own = (name.strip() for name in os.environ.get("DSAGENT_PRETRAINED", "").split(","))
     return dict.fromkeys(filter(None, own), "chosen by the user") | _SHIPPED
 

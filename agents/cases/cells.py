@@ -15,11 +15,11 @@ from dsagent.agents.cases.spellings import Number, Span, dates_in, numbers_in
 
 BLANK = "[value]"
 COMMON_ROWS, COMMON_SHARE = 10, 0.01
-"""A short value that so many rows share is a category's name, and tells nothing of any one row."""
+"""A short value that this many rows share is the name of a category, and says nothing about any one row."""
 RUN_WORDS = 5
-"""So many words of a long cell in a row are a quotation."""
+"""This many consecutive words of a long cell count as a quotation."""
 DIGITS = 5
-"""A number with so many significant digits is no setting, wherever it stands."""
+"""A number with this many significant digits is not taken for a setting, wherever it stands."""
 DATE_CHARACTERS = 40
 
 _WORD = re.compile(r"\d+\.\d+|[^\W_]+")
@@ -30,7 +30,7 @@ _POWERS_OF_TWO = {2**power for power in range(33)}
 
 Phrase = tuple[str, ...]
 Mark = Phrase | Number | date
-"""Something in a text that could be a cell."""
+"""A mark is anything in a text that could be a cell."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Cells:
         self._tables, self._strict = tables, strict
 
     def quoted_in(self, texts: Iterable[str], known: Iterable[str] = ()) -> "Quotations":
-        """What the `known` texts say is no secret: the names of columns, say, or a shipped script."""
+        """Finds the cells that the texts quote. What the `known` texts say, such as column names, is not secret."""
         marks = {mark for text in texts for mark, _ in _marks(text)}
         public = {mark for text in known for mark, _ in _marks(text)}
         phrases = {mark for mark in marks - public if isinstance(mark, tuple) and _is_telling(mark)}
@@ -86,7 +86,7 @@ class Quotations:
         return "".join(parts) + text[end:]
 
     def without_remarks(self, code: str) -> str:
-        """The same script, with the cells in its comments and docstrings blanked."""
+        """Returns the same script, with the cells in its comments and docstrings blanked."""
         lines = code.split("\n")
         for token in reversed(list(_remarks(code))):
             (first, start), (last, end) = token.start, token.end
@@ -95,7 +95,7 @@ class Quotations:
         return "\n".join(lines)
 
     def column_in(self, code: str) -> str | None:
-        """A column of which the working code spells out a cell. It may name a common category."""
+        """Names a column if the working code spells out one of its cells. The code may name a common category."""
         for text, context, is_setting in _spelt(ast.parse(code)):
             for mark, _ in _marks(text):
                 if (quotation := self.found.get(mark)) is None or quotation.is_common:
@@ -111,14 +111,14 @@ class Quotations:
 
 
 def _stands_out(number: Number, is_setting: bool, is_column_used: bool) -> bool:
-    """Away from its column's name. Some cell is bound to equal `max_iter=300` or `range(30)`, which quote nothing."""
+    """Whether a number looks like a cell with no column named beside it. `max_iter=300` equals one only by chance."""
     if is_setting or not _is_long(number):
         return number.digits >= DIGITS and _is_long(number)
     return is_column_used or number.digits >= 4 or (number.digits > 1 and number.value > 10_000)
 
 
 def _spelt(node: ast.AST, context: str = "", is_setting: bool = False) -> Iterator[tuple[str, str, bool]]:
-    """Each literal and each number in a name, with the code that it belongs to and whether a keyword sets it."""
+    """Yields each literal and each number in a name, with the code around it and whether a keyword sets it."""
     if isinstance(node, ast.Constant):
         yield str(node.value), context, is_setting
     elif isinstance(node, ast.Name | ast.FunctionDef):
@@ -144,7 +144,7 @@ def _names(code: str, column: str) -> bool:
 
 
 def literals(code: str) -> list[str]:
-    """The strings, as they read once their escapes are undone, and the numbers."""
+    """Lists the script's numbers, and its strings as they read once their escapes are undone."""
     constants = (node.value for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Constant))
     return [str(value) for value in constants if value is not None and not isinstance(value, bool)]
 
@@ -158,7 +158,7 @@ def _remarks(code: str) -> Iterator[tokenize.TokenInfo]:
 
 
 def _marks(text: str) -> Iterator[tuple[Mark, Span]]:
-    """Each number, each date and each run of up to RUN_WORDS words, and where it stands."""
+    """Yields each number, each date and each run of up to RUN_WORDS words, and where it stands."""
     yield from numbers_in(text)
     yield from dates_in(text)
     matches = list(_WORD.finditer(text))
@@ -169,7 +169,7 @@ def _marks(text: str) -> Iterator[tuple[Mark, Span]]:
 
 
 def _numbers_among(counts: "pd.Series[int]", numbers: Sequence[Number], many: float) -> Iterator[Number]:
-    """Those that are a cell, or one rounded. A long one is never common: a person's rows may all have her salary."""
+    """Yields the numbers that equal a cell or round one. A long one is never common: one salary can fill many rows."""
     cells = counts.index.to_series()
     if cells.dtype.kind == "M":
         cells = (cells - pd.Timestamp(0, tz=cells.dt.tz)).dt.total_seconds()
@@ -203,7 +203,7 @@ def _dates_among(counts: "pd.Series[int]", dates: set[date]) -> set[date]:
 
 
 def _phrases_among(counts: "pd.Series[int]", phrases: set[Phrase], many: float) -> Iterator[tuple[Phrase, bool]]:
-    """With whether each is the name of a common category."""
+    """Yields the phrases that quote a cell, and whether each is the name of a common category."""
     vocabulary = {word for phrase in phrases for word in phrase}
     for cell, count in counts.items() if counts.index.dtype.kind == "O" else ():
         for phrase, is_whole in _giveaways(str(cell), vocabulary):
@@ -212,7 +212,7 @@ def _phrases_among(counts: "pd.Series[int]", phrases: set[Phrase], many: float) 
 
 
 def _giveaways(cell: str, vocabulary: Collection[str]) -> Iterator[tuple[Phrase, bool]]:
-    """What would give a cell away, and whether that is the whole of a short one."""
+    """Yields the phrases that would give a cell away, and whether each is the whole of a short cell."""
     written = _WORD.findall(cell)
     words = [word.lower() for word in written]
     if len(words) <= RUN_WORDS:
@@ -226,7 +226,7 @@ def _giveaways(cell: str, vocabulary: Collection[str]) -> Iterator[tuple[Phrase,
 
 
 def _is_code(word: str) -> bool:
-    """An account number or a reference inside a longer cell, or a sentence of a script that has no spaces."""
+    """Whether a word identifies a cell on its own, like an account number or a sentence written without spaces."""
     return len(word) >= 6 and (any(map(str.isdigit, word)) or word.isupper() or not word.isascii() or len(word) > 18)
 
 

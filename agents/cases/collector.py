@@ -1,4 +1,4 @@
-"""Collection: makes cases of the user's write-ups, scripts and notebooks. No script is run."""
+"""Makes cases from the user's write-ups, scripts and notebooks. No script is run."""
 
 import hashlib
 from collections.abc import Callable
@@ -21,7 +21,7 @@ Verdict = Literal["added", "updated", "known"]
 
 @dataclass(frozen=True)
 class Labels:
-    """What the user says of the files. What is left out comes from each file."""
+    """Holds what the user says about the files. What the user leaves out comes from each file."""
 
     kinds: tuple[str, ...] = ()
     title: str | None = None
@@ -44,7 +44,7 @@ class Collector:
         self._model: LanguageModel | DsagentError | None = None
 
     def add(self, path: Path, progress: Progress) -> tuple[Case, Verdict]:
-        """As an insight. The id comes from the content, so a file that is added again costs no summary."""
+        """Adds the file as an insight. Its id comes from the content, so adding it again costs no summary."""
         document = read_document(path)
         name = _id_of(document.text)
         if earlier := self._known.get(name):
@@ -53,7 +53,7 @@ class Collector:
         return self._store(self._case(name, path, document, text=text, credit=credit, banks=("insight",)))
 
     def add_solution(self, path: Path, example: Example) -> tuple[Case, Verdict]:
-        """As it is, in both banks: where it cannot be replayed it is still an example for the agents."""
+        """Adds the script unchanged to both banks. Where it cannot be replayed, the agents can still learn from it."""
         document = read_document(path)
         tree = parse_script(path, document)
         name = _id_of(f"{example.description}\n{document.text}")

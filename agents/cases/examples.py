@@ -1,4 +1,4 @@
-"""The task and the script that `cases add --solution` pairs: what each says of itself."""
+"""Reads the task and the script that `cases add --solution` makes into a case."""
 
 import ast
 import os
@@ -32,11 +32,11 @@ class Example:
     kinds: tuple[str, ...]
     metric: str | None = None
     columns: tuple[str, ...] = ()
-    """Known only if the task came with its data."""
+    """These are known only if the task came with its data."""
 
 
 def read_example(task: str, kinds: tuple[str, ...]) -> Example:
-    """From a task folder, a task.yaml, a file that describes the task, or the description itself."""
+    """Reads a task from a folder, a task.yaml, a file that describes it, or the description itself."""
     # Unlike pathlib's, this test takes a text that is too long to be a path.
     path = Path(task) if os.path.exists(task) else None  # noqa: PTH110
     if path and (path.is_dir() or path.suffix.lower() in _YAML):
@@ -61,13 +61,13 @@ def parse_script(path: Path, document: Document) -> ast.Module:
         with warnings.catch_warnings(action="ignore"):
             return ast.parse(document.text)
     except SyntaxError as error:
-        raise InputError(f"{path} is not valid Python (line {error.lineno}: {error.msg}). Mend it.") from None
+        raise InputError(f"{path} is not valid Python (line {error.lineno}: {error.msg}). Correct it.") from None
     except (ValueError, RecursionError, MemoryError):
         raise InputError(f"{path} cannot be parsed as Python. Simplify it.") from None
 
 
 def columns_named(tree: ast.Module, among: Sequence[str]) -> tuple[str, ...]:
-    """Where the task's columns are not known, those that the script takes from `X` and has not made itself."""
+    """Lists the columns that the script names. If the task's are not known, these are the ones it reads from `X`."""
     if among:
         return tuple(syntax.named_strings(ast.unparse(tree), among))
     nodes = list(ast.walk(tree))

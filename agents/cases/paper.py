@@ -1,4 +1,4 @@
-"""`--protocol paper`: where the agents start, and how cases are found."""
+"""Under `--protocol paper`, the agents start from a random guess and cases are found by description alone."""
 
 from collections.abc import Collection
 
@@ -25,12 +25,12 @@ def random_guess(kind: str) -> Case:
 
 
 def query(task: TaskSummary) -> str:
-    """The description, or for want of one the kind and the metric."""
+    """Returns the task's description, or its kind and metric if it has none."""
     return task.spec.description or task.kind_in_words
 
 
 def nearest(bank: CaseBank, task: TaskSummary, among: Collection[Case], count: int) -> list[Hit]:
-    """By the description alone, and so of any kind. Advice comes as text, and a solution with its script."""
+    """Finds cases of any kind by the description alone. Advice comes as text, and a solution with its script."""
     others = {case.id for case in bank.cases()} - {case.id for case in among}
     hits = bank.search(query(task), count, without=others) if count else []
     return [hit.model_copy(update={"case": _shown(hit.case, task.kind)}) for hit in hits]

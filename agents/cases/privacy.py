@@ -1,4 +1,4 @@
-"""`--no-samples`: takes cell values out of all that prompts and cases are made from."""
+"""Under `--no-samples`, cell values are taken out of everything that prompts and cases are made from."""
 
 import re
 from collections.abc import Iterable
@@ -31,7 +31,7 @@ def without_samples(summary: TaskSummary, task: Task) -> TaskSummary:
 
 
 def quoting_cases(cases: Iterable[Case], rows: Rows, task: TaskSummary) -> set[str]:
-    """Those that earlier runs retained with a value of this data in them, such as a category's name."""
+    """Returns the ids of the retained cases that hold a value of this data, such as a category's name."""
     texts = {
         case.id: "\n".join([case.text, case.task or "", case.code[task.kind]])
         for case in cases
@@ -49,7 +49,7 @@ class Censor:
         self._rows = rows
 
     def attempt(self, attempt: Attempt, task: TaskSummary) -> Attempt:
-        """The errors of the other statuses are the harness's own words."""
+        """Blanks the cells in an attempt's error. With any other status the error is our own, and quotes no cell."""
         error = attempt.error
         if attempt.status == "invalid":
             error = _QUOTED.sub(BLANK, error)
@@ -64,7 +64,7 @@ class Censor:
         return attempt.model_copy(update={"error": error, "output": "", "diagnosis": []})
 
     def _blanked(self, line: str, known: set[str]) -> str:
-        """Every number goes, and every word that is in a cell or in part of one, since libraries shorten them."""
+        """Blanks every number, and every word that is in a cell or in part of one, since libraries shorten cells."""
 
         def blank(match: re.Match[str]) -> str:
             word = match[0].casefold()

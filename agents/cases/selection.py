@@ -1,4 +1,4 @@
-"""Which cases to replay, and which to plan from. Plain functions, which need no bank and no embedder."""
+"""Chooses the cases to replay and the cases to plan from. These functions need no bank and no embedder."""
 
 import ast
 import re
@@ -14,12 +14,12 @@ from dsagent.casebank.track import TrackRecord
 from dsagent.tasks.summary import TaskSummary
 
 RECORD_WEIGHT = 0.2
-"""What an insight's track record can add to its cosine, at most."""
+"""An insight's track record can add at most this much to its cosine similarity."""
 HANDY_WEIGHT = 0.1
 
 
 def order_replays(cases: Iterable[Case], task: TaskSummary, records: Iterable[TrackRecord]) -> list[Case]:
-    """The solutions that can run on the task as they are, the most promising first."""
+    """Lists the solutions that can run on the task as they are, the most promising first."""
     fitting = [case for case in cases if can_replay(case, task)]
     # What this task retained, and a script that names these very columns, were made for this data.
     bespoke = {case.id for case in fitting if case.columns or case.id == retained_id(task)}
@@ -50,12 +50,12 @@ def meets_contract(code: str) -> bool:
 
 
 def retained_id(task: TaskSummary) -> str:
-    """It is the task's, so that retaining twice, or a better script later, leaves one case."""
+    """The id is the task's, so that retaining twice, or retaining a better script later, leaves one case."""
     return f"retained-{task.identity}"
 
 
 def order_insights(hits: Sequence[Hit], history: History, records: Iterable[TrackRecord], small: bool) -> list[Hit]:
-    """By cosine, moved by how plans from each did on like tasks. Those that cannot help yet come last."""
+    """Orders insights by similarity and by how they did on similar tasks. Those that cannot help yet come last."""
     helped = evidence.helpfulness(history.brief.task, records)
 
     def merit(hit: Hit) -> tuple[bool, bool, float]:
@@ -67,7 +67,7 @@ def order_insights(hits: Sequence[Hit], history: History, records: Iterable[Trac
 
 
 def keeps_the_guess(case: Case, history: History) -> bool:
-    """The best script ignores the data, and the case's example cannot end that, as a new feature cannot."""
+    """Whether the best script ignores the data and the case's example would not change that, like a new feature."""
     guess, offered = syntax.functions(constant_script(history.brief.task.kind)), syntax.functions(history.example(case))
     learner = "make_model" if "make_model" in guess else "learn"
     if not offered or syntax.functions(_script(history)).get(learner) != guess[learner]:
@@ -76,19 +76,19 @@ def keeps_the_guess(case: Case, history: History) -> bool:
 
 
 def is_awkward(case: Case, history: History) -> bool:
-    """For a small model. What the user added is not, or it would never get a turn behind the shipped examples."""
+    """Whether a small model would struggle with the case. The user's own are exempt, or they would never get a turn."""
     return case.origin != "added" and not is_handy(case, history)
 
 
 def is_handy(case: Case, history: History) -> bool:
-    """Its example replaces functions that the best script has, which is about all that a small model can carry out."""
+    """Whether the case's example only replaces functions of the best script, which is all that a small model can do."""
     current, offered = syntax.functions(_script(history)), syntax.functions(history.example(case))
     replaces = offered.keys() <= current.keys() and any(current[name] != code for name, code in offered.items())
     return replaces and not _needs_more(case, history)
 
 
 def _needs_more(case: Case, history: History) -> bool:
-    """Its example calls a helper that neither it nor the best script has, and that no import would supply."""
+    """Whether the example calls a helper that neither it, the best script nor an import supplies."""
     try:
         wanted = syntax.undefined_names(ast.parse(history.example(case)).body)
     except SyntaxError:

@@ -11,7 +11,7 @@ from itertools import pairwise
 Span = tuple[int, int]
 
 DATE_GAP = 50
-"""So many characters may lie between the parts of a date, as they do in code that tests each part."""
+"""This many characters may lie between the parts of a date, as they do in code that tests each part."""
 
 # Each way to write a number, with its decimal mark: 48213.77 or 4.8e4, then 48,213.77, then 48.213,77.
 _WAYS = (
@@ -32,11 +32,11 @@ _TIME = re.compile(r"(?:[ T]\d\d?:\d\d(?::\d\d(?:\.\d+)?)?)?")
 @dataclass(frozen=True)
 class Number:
     value: float
-    """Without its sign."""
+    """The value has no sign."""
     digits: int
-    """How many of them are significant."""
+    """This counts only the significant digits."""
     step: float
-    """What its last digit is worth, which is how far it may have been rounded."""
+    """This is the worth of the last digit, and so how far the number may have been rounded."""
 
 
 def numbers_in(text: str) -> Iterator[tuple[Number, Span]]:
@@ -54,7 +54,7 @@ def _number(written: Decimal) -> Number:
 
 
 def dates_in(text: str) -> Iterator[tuple[date, Span]]:
-    """Three parts in a row, in any usual order, or eight digits. The span takes in a time of day."""
+    """Yields dates written as three parts in any usual order, or as eight digits. A span includes the time."""
     parts = list(_DATE_PART.finditer(text))
     for number, first in enumerate(parts):
         three = parts[number : number + 3]

@@ -1,4 +1,4 @@
-"""Collection: puts a script's technique into words."""
+"""Puts a script's technique into words, for `cases add`."""
 
 import textwrap
 
@@ -7,10 +7,10 @@ from dsagent.agents.models.base import LanguageModel, Progress, PromptTooLong, R
 from dsagent.runtime.errors import DsagentError, InputError
 
 PART_CHARACTERS = {True: 5000, False: 12_000}
-"""By whether the model is small. Some endpoints drop in silence what exceeds 4,000 tokens."""
+"""The key is whether the model is small. Some endpoints silently drop what exceeds 4,000 tokens."""
 MOST_PARTS, SHORTEST_PART = 12, 1000
 LINE_CHARACTERS = 300
-"""A longer line is data."""
+"""A longer line is taken for data, and is shortened."""
 
 
 def summarise(code: str, model: LanguageModel, progress: Progress) -> str:

@@ -1,4 +1,4 @@
-"""From a run's transcript to its track record. It reads validation scores alone."""
+"""Makes a run's track record from its transcript, using validation scores only."""
 
 from collections.abc import Callable
 
@@ -8,12 +8,12 @@ from dsagent.casebank.track import CaseResult, Profile, TrackRecord, record_id, 
 from dsagent.tasks.scoring.metrics import METRICS
 
 FLOOR = 0.01
-"""Added to an error on the scale from 0 to 1, so that the ratio of two near-perfect scores is not huge."""
+"""This is added to an error on the scale from 0 to 1, so that the ratio of two near-perfect scores is not huge."""
 TINY = 1e-6
 
 
 def track_record(history: History) -> TrackRecord | None:
-    """None if a leak warning is open, if no case was tried, or under the paper's protocol, which has none."""
+    """Returns None if a leak warning is open, if no case was tried, or if the protocol keeps no track records."""
     brief, attempts = history.brief, history.all(Attempt)
     if brief.task.leaks or not brief.settings.method.tracks or not attempts:
         return None
@@ -59,7 +59,7 @@ def track_record(history: History) -> TrackRecord | None:
 
 
 def error_scale(history: History) -> Callable[[Attempt], float]:
-    """A positive error for each scored attempt, such that ratios mean the same from task to task."""
+    """Returns a function that gives a scored attempt a positive error, whose ratios are comparable across tasks."""
     task = history.brief.task
     sign = -1 if task.higher_is_better else 1
     losses = [sign * attempt.score for attempt in history.all(Attempt) if attempt.score is not None]
@@ -73,6 +73,6 @@ def error_scale(history: History) -> Callable[[Attempt], float]:
 
 
 def _shares(history: History) -> dict[int, float]:
-    """As the Blender chose them, since what the Finisher hands over can depend on the test rows."""
+    """Returns the Blender's weights for the ensemble. The Finisher's can depend on the test rows, so are not used."""
     blends = history.all(Blend)
     return (blends[-1].weights if blends else {}) or {history.leaders[-1].number: 1.0}

@@ -1,4 +1,4 @@
-"""Where an endpoint is and which key it gets, from the settings and the environment."""
+"""Finds an endpoint's address and its key, from the settings and the environment."""
 
 import os
 from dataclasses import dataclass, field
@@ -14,19 +14,19 @@ _KEY, _AZURE_KEY = "OPENAI_API_KEY", "AZURE_OPENAI_API_KEY"
 class Address:
     url: str
     key_variable: str | None
-    """The environment variable that the key came from. None if the endpoint gets no key."""
+    """The key came from this environment variable. It is None if the endpoint gets no key."""
     key: str = field(repr=False)
     query: dict[str, str] = field(repr=False)
     is_azure: bool
 
 
 def variable(name: str) -> str:
-    """The value of an environment variable. One that is empty or blank counts as unset."""
+    """Returns the value of an environment variable. One that is empty or blank counts as unset."""
     return os.environ.get(name, "").strip()
 
 
 def run_endpoint(base_url: str | None) -> str:
-    """The run's own endpoint: `--base-url`, or else the one that the environment names, or else OpenAI's."""
+    """Returns the run's own endpoint: `--base-url`, or else the one that the environment names, or else OpenAI's."""
     azure = "" if variable(_KEY) and not variable(_AZURE_KEY) else variable("AZURE_OPENAI_ENDPOINT")
     return base_url or variable("OPENAI_BASE_URL") or azure or OPENAI_URL
 
@@ -64,7 +64,7 @@ def find_address(model: str, base_url: str | None, key_variable: str | None = No
             f"The model {model!r} needs a key or an endpoint. Set {_KEY}, pass --base-url URL, or use --model local."
         )
     if not (key.isascii() and key.isprintable()):
-        raise InputError(f"{name} holds characters that no key has. Copy it again.")
+        raise InputError(f"{name} holds characters that cannot be part of a key. Copy the key again.")
     return Address(url, name, key, query, is_azure)
 
 

@@ -1,4 +1,4 @@
-"""Work that can be abandoned."""
+"""Runs work in a thread that can be abandoned."""
 
 import threading
 from collections.abc import Callable

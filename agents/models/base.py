@@ -1,4 +1,4 @@
-"""What the agents need from a language model."""
+"""Defines what the agents need from a language model."""
 
 import math
 from collections.abc import Callable
@@ -12,7 +12,7 @@ from dsagent.runtime.errors import DsagentError
 Progress = Callable[[str], None]
 """Hears what a long step is doing. It may raise to abandon the step."""
 Price = tuple[float, float]
-"""US dollars for a million tokens read, and for a million written."""
+"""A price is in US dollars for a million tokens read, and for a million written."""
 
 
 def is_remote(model: str) -> bool:
@@ -25,7 +25,7 @@ class OverBudget(DsagentError):
 
 
 class PromptTooLong(DsagentError):
-    """A shorter one may do."""
+    """The model refused the prompt for its length. A shorter one may do."""
 
 
 class Purse(Protocol):
@@ -44,13 +44,13 @@ class _Bottomless:
 
 @dataclass(frozen=True)
 class Terms:
-    """On which an endpoint is used."""
+    """These are the terms on which an endpoint is used."""
 
     purse: Purse = field(default_factory=_Bottomless)
     price: Price | None = None
     reply_seconds: float | None = None
     key_variable: str | None = None
-    """The environment variable that a seat has named for its key."""
+    """A seat has named this environment variable for its key."""
     is_own: bool = True
     """Whether it is the run's own endpoint, to which alone OPENAI_API_KEY belongs."""
 
@@ -64,7 +64,7 @@ class Request(BaseModel, frozen=True):
     system: str
     user: str
     start: str = ""
-    """Words that begin the reply."""
+    """The reply begins with these words."""
     stop: tuple[str, ...] = ()
     """The reply ends before the first of these that the model writes."""
     max_tokens: int = 1024
@@ -72,11 +72,11 @@ class Request(BaseModel, frozen=True):
 
 class Reply(BaseModel, frozen=True):
     text: str
-    """The whole reply, with the request's `start` if the model used it."""
+    """This is the whole reply, with the request's `start` if the model used it."""
     prompt_tokens: int
     completion_tokens: int
     cost: float | None = 0.0
-    """In US dollars; None when the price is not known."""
+    """The cost is in US dollars, or None if the price is not known."""
     estimated: bool = False
     """The endpoint reported no usage, so the counts come from the length of the text."""
     cut: bool = False
@@ -84,7 +84,7 @@ class Reply(BaseModel, frozen=True):
     misread: bool = False
     """The endpoint seems to have dropped part of the prompt without saying so."""
     notes: list[str] = []
-    """What the user should know of the exchange."""
+    """These tell the user what they should know about the exchange."""
 
 
 class LanguageModel(Protocol):
@@ -103,4 +103,4 @@ class Metered(Protocol):
     """A model that can say what a call has used before it ends."""
 
     def used_so_far(self, request: Request) -> Reply | None:
-        """The tokens and cost of the last call, which gave no reply. None if it used nothing."""
+        """Returns the tokens and cost of the last call, which gave no reply. None if it used nothing."""

@@ -1,4 +1,4 @@
-"""What `--model` means."""
+"""Turns a value of `--model` into a language model."""
 
 from collections.abc import Callable
 
@@ -35,5 +35,5 @@ def prepare_model(
     model.check()
     say(f"Model: {choice} at {model.url}, which is sent the description and the columns' profile")
     if not model.has_price:
-        say("Its price is not known, so neither is the cost, unless it reports that. --price IN,OUT states one.")
+        say("The model's price is not known, so only a cost that it reports is shown. Set one with --price IN,OUT.")
     return lambda: model

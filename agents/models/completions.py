@@ -20,7 +20,7 @@ class Completion:
     usage: dict[str, Any]
 
     def count(self, *keys: str) -> int:
-        """A number of tokens in the usage, or 0."""
+        """Returns a number of tokens from the reported usage, or 0."""
         return int(self._figure(*keys) or 0)
 
     @property
@@ -30,7 +30,7 @@ class Completion:
 
     @property
     def cost(self) -> float | None:
-        """What the endpoint says that the call cost, in US dollars."""
+        """This is what the endpoint says that the call cost, in US dollars."""
         charged, upstream = self._figure("cost"), self._figure("cost_details", "upstream_inference_cost")
         # With the user's own provider key, OpenRouter's `cost` is only its fee. Otherwise it includes the provider's.
         if self.usage.get("is_byok", (upstream or 0) > (charged or 0)):
@@ -45,7 +45,7 @@ class Completion:
 
 
 def read_response(status: int, text: str) -> Completion | Refusal | None:
-    """None if it is neither."""
+    """Returns None if the body is neither a completion nor a refusal."""
     try:
         body = _joined(text) if text.lstrip().startswith(("data:", ":")) else json.loads(text)
     except ValueError:

@@ -18,7 +18,7 @@ SPARE_ROOM = 384
 
 
 def guess_ahead(tokens: list[int]) -> list[int]:
-    """What followed the longest earlier match of the last tokens. A longer match earns a longer guess."""
+    """Guesses what followed the longest earlier match of the last tokens. A longer match earns a longer guess."""
     best_length, best_end = 0, 0
     last = len(tokens) - 1
     for end in range(last - 1, -1, -1):
@@ -75,7 +75,7 @@ class Decoder:
             yield from accepted
 
     def would_forget(self, prompt: list[int]) -> int:
-        """How many of the tokens that have been read are not at the start of this prompt."""
+        """Counts the tokens that have been read and are not at the start of this prompt."""
         return len(self._cached) - _shared_length(self._cached, prompt)
 
     def _feed(self, tokens: list[int], keep: int) -> list[int]:

@@ -1,4 +1,4 @@
-"""A small language model in this process."""
+"""Runs a small language model in this process."""
 
 from collections.abc import Callable
 from typing import Any

@@ -1,4 +1,4 @@
-"""A model behind any OpenAI-compatible endpoint. What it cannot take is learnt from its refusals."""
+"""Calls a model at any OpenAI-compatible endpoint, and learns from its refusals what it cannot take."""
 
 import contextlib
 import math
@@ -21,14 +21,14 @@ from dsagent.runtime.errors import DsagentError, InputError, one_line, without_s
 
 CHARACTERS_A_TOKEN = 4
 REPLY_SECONDS = 300
-"""Three times as long from the first time that this is not enough."""
+"""The wait is tripled after the first time that this is not enough."""
 TRIES, TRIES_WITHOUT_ANSWER = 6, 3
 FIRST_PAUSE, LONGEST_PAUSE = 1.0, 600.0
 """An endpoint that asks for a longer pause ends the run, which can be resumed."""
 FEWEST_TOKENS, MOST_TOKENS = 500, 16_000
-"""The limit on a reply under a ceiling on the cost."""
+"""These bound the length of a reply when the run has a ceiling on its cost."""
 BYTES_A_TOKEN = 2
-"""The densest that a tokenizer is expected to be on our prompts."""
+"""No tokenizer is expected to use fewer bytes for a token of our prompts."""
 SMALLEST_CONTEXT = 1024
 _GATEWAY_TIMEOUTS = (504, 524)
 
@@ -63,7 +63,7 @@ class EndpointModel:
         self._takes_system, self._limit_names = True, ["max_tokens", "max_completion_tokens"]
         self._most_tokens, self._longest_reply, self._tokens_a_byte = MOST_TOKENS, FEWEST_TOKENS, 1 / BYTES_A_TOKEN
         self._unanswered = 0
-        """How many requests of the call in hand may be billed, though they have given no reply."""
+        """This many requests of the current call may be billed, though they have given no reply."""
 
     @property
     def has_price(self) -> bool:
@@ -133,13 +133,13 @@ class EndpointModel:
             failures += 1
 
     def used_so_far(self, request: Request) -> Reply | None:
-        """What the endpoint has read. What it has written is not known without a reply."""
+        """Estimates what the endpoint has read. What it has written is not known without a reply."""
         read = self._unanswered * len(request.system + request.user) // CHARACTERS_A_TOKEN
         cost = self._tariff.cost(read, 0)
         return Reply(text="", prompt_tokens=read, completion_tokens=0, cost=cost, estimated=True) if read else None
 
     def _limit(self, request: Request, most: int) -> int | None:
-        """The longest reply that the ceiling allows. None without one."""
+        """Returns the length of the longest reply that the cost ceiling allows, or None if there is no ceiling."""
         if (left := self._terms.purse.left) == math.inf:
             return None
         limit = self._tariff.affordable(left, self._most_read(request), most)
@@ -154,7 +154,7 @@ class EndpointModel:
     def _try(
         self, request: Request, takes_system: bool, limit: int | None, progress: Progress
     ) -> tuple[Completion | Refusal, dict[str, str]]:
-        """It is charged at its worst until the answer shows otherwise."""
+        """Sends one request, which is charged at its highest possible cost until the answer shows otherwise."""
         # Nothing else is sent: for each parameter there is an endpoint that refuses it.
         texts = {"system": request.system, "user": request.user}
         texts = texts if takes_system else {"user": f"{request.system}\n\n{request.user}"}
@@ -188,7 +188,7 @@ class EndpointModel:
         return answer, dict(response.headers)
 
     def _settle(self, worst: float) -> None:
-        """For a request that has been answered, or was never sent."""
+        """Takes back the charge for a request that has been answered, or was never sent."""
         self._terms.purse.charge(-worst)
         self._unanswered -= 1
 
@@ -233,7 +233,7 @@ class EndpointModel:
         )
 
     def _cost(self, answer: Completion, read: int, written: int) -> float | None:
-        """What the endpoint reports, or else by the tariff. A report of nothing does not overrule `--price`."""
+        """Returns the reported cost, or else the tariff's. A report of zero does not overrule `--price`."""
         if self._address.is_azure and not self.has_price:
             # The name is the deployment's, and the reply gives the model's.
             self._tariff = replace(self._tariff, model=answer.model)
@@ -261,7 +261,7 @@ class EndpointModel:
         return kind(f"Asked for {self.name!r}, {self.url} answered {refusal.status} ({words}).")
 
     def _safe(self, text: object) -> str:
-        """Servers like to quote the key that they refuse."""
+        """Hides the key in a text, because servers like to quote the key that they refuse."""
         key = self._address.key
         return one_line(str(text).replace(key, "[key]") if len(key) > 3 else text, 1000)
 
@@ -303,5 +303,5 @@ def _retry_after(headers: Mapping[str, str]) -> float | None:
 def _pause(seconds: float, progress: Progress) -> None:
     end = time.monotonic() + seconds
     while (left := end - time.monotonic()) > 0:
-        progress(f"the endpoint failed, and is asked again in {left:.0f} s")
+        progress(f"the endpoint failed, and will be asked again in {left:.0f} s")
         time.sleep(min(left, 0.2))

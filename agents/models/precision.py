@@ -41,7 +41,7 @@ PRECISIONS = (*_FOR_X86, "bfloat16", "float16", "float32")
 
 
 def choose_precision(use_gpu: bool = True) -> tuple[str, str]:
-    """The device, and one of PRECISIONS: the fastest here, unless DSAGENT_PRECISION names another."""
+    """Returns the device and the precision that is fastest here, unless DSAGENT_PRECISION names another."""
     named = variable("DSAGENT_PRECISION")
     if not named:
         return _fastest(use_gpu)
@@ -75,7 +75,7 @@ def _has_x86_kernels() -> bool:
 
 
 def load_network(folder: Path, device: str, precision: str) -> tuple[Any, int]:
-    """The network, and how many parameters it has."""
+    """Returns the network, and how many parameters it has."""
     packed = precision in _FOR_X86
     network: Any = AutoModelForCausalLM.from_pretrained(
         folder, dtype="auto" if packed else getattr(torch, precision), use_safetensors=True

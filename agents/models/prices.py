@@ -1,4 +1,4 @@
-"""What a call costs."""
+"""Works out what a call costs."""
 
 import re
 from dataclasses import dataclass
@@ -17,10 +17,10 @@ class Tariff:
     url: str
     stated: Price | None = None
     markup: float = 1.0
-    """How many times this price the endpoint has been seen to charge."""
+    """The endpoint has been seen to charge this many times the price."""
 
     def cost(self, read: int, written: int, cached: int = 0, stored: int = 0) -> float | None:
-        """In US dollars, or None if the price is not known.
+        """Returns the cost in US dollars, or None if the price is not known.
 
         Of the tokens that were read, `cached` came from the provider's cache and `stored` were written to it.
         """
@@ -44,7 +44,7 @@ class Tariff:
         return None
 
     def affordable(self, dollars: float, read: int, most: int) -> int:
-        """How many tokens a reply can have, up to `most`."""
+        """Returns how many tokens of reply the dollars pay for, up to `most`."""
         least, greatest = self.cost(read, 0) or 0.0, self.cost(read, most) or 0.0
         if greatest <= dollars:
             return most

@@ -20,11 +20,11 @@ from dsagent.runtime.formats.files import replacing
 
 _ROWS_AT_ONCE = 32
 _METHOD = 1
-"""Layers that were kept under another are rounded anew."""
+"""Layers that were saved under another number are rounded again."""
 
 
 def place_for(model: Path) -> Path:
-    """Where the rounded layers of the model in this folder are kept, which halves the time to load it."""
+    """Returns the folder in which this model's rounded layers are cached, which halves the time to load it."""
     files = [
         (str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns) for path in model.glob("*.safetensors")
     ]
@@ -85,7 +85,7 @@ def _rounded_weights(weights: torch.Tensor) -> dict[str, torch.Tensor]:
 
 
 def _rounded(rows: torch.Tensor, top: int) -> tuple[torch.Tensor, torch.Tensor]:
-    """Each row as whole numbers from -top to top, and what 1 stands for in it."""
+    """Returns each row as whole numbers from -top to top, and what 1 stands for in that row."""
     steps = rows.abs().amax(-1, keepdim=True).div_(top).clamp_min_(1e-30)
     return rows.div_(steps).round_(), steps
 
@@ -103,7 +103,7 @@ def _rotations(size: int) -> tuple[torch.Tensor, torch.Tensor]:
 
 
 def _flat_rotation(size: int) -> torch.Tensor:
-    """An orthogonal matrix with no large entry: Hadamard's for the factors of two, and Hartley's for the rest."""
+    """Makes an orthogonal matrix with no large entry: Hadamard's for factors of two, and Hartley's for the rest."""
     if size % 2 == 0:
         return torch.kron(torch.tensor([[1.0, 1.0], [1.0, -1.0]]) / math.sqrt(2), _flat_rotation(size // 2))
     angles = torch.outer(torch.arange(size), torch.arange(size)) % size * (2 * math.pi / size)

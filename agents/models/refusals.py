@@ -21,9 +21,9 @@ class Refusal:
     status: int
     words: str
     details: str = ""
-    """Its code, type and parameter."""
+    """This holds the error's code, type and parameter."""
     delay: float = 0.0
-    """The seconds that the body asks us to wait. Gemini sends no header for them."""
+    """The body asks us to wait this many seconds. Gemini sends no header for them."""
 
     @classmethod
     def of(cls, status: int, body: Any, text: str) -> "Refusal":
@@ -53,7 +53,7 @@ class Refusal:
 
     @property
     def is_final(self) -> bool:
-        """Of the key, the account or a content filter, which no other form of the request would get round."""
+        """Whether it is about the key, the account or a content filter, so that no other request would pass."""
         is_spent = bool(_SPENT.search(f"{self.words} {self.details}"))
         return self.is_of_key or self.status in (402, 403) or is_spent or self.names("content_filter")
 
@@ -73,7 +73,7 @@ class Refusal:
         return self.status in _PASSING or self.status >= 500
 
     def largest_below(self, number: int) -> int | None:
-        """The limit that it names, if `number` was too many."""
+        """Returns the limit that the refusal names, if `number` was too many."""
         return max((n for n in map(int, re.findall(r"\b\d{3,9}\b", self.words)) if 500 < n < number), default=None)
 
 

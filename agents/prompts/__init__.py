@@ -1,4 +1,4 @@
-"""The prompts. Each starts with the same system message and task, so a model can reuse what it has read."""
+"""Renders the prompts. Each starts with the same system message and task, so a model can reuse what it has read."""
 
 import json
 
@@ -19,7 +19,7 @@ def _score(value: float | None) -> str:
 
 
 def _brief(text: str, squeeze: int) -> str:
-    """Someone's words, cut down as the prompt is squeezed."""
+    """Shortens someone's words more the more the prompt is squeezed."""
     most = (len(text), 2000, 1200, 800)[squeeze]
     return text if len(text) <= most else f"{text[:most]} ..."
 

@@ -1,4 +1,4 @@
-"""Reuse, in the deployment stage."""
+"""The Adapter is the paper's reuse step in the deployment stage."""
 
 import ast
 
@@ -32,7 +32,7 @@ class Adapter(ScriptWriter):
 
 
 def functions_to_adapt(code: str, foreign: list[str]) -> dict[str, str]:
-    """What a small model is asked to rewrite: the functions that name another task's columns, or one with settings.
+    """Picks what a small model is asked to rewrite: the functions that name another task's columns, or one to tune.
 
     Shown a function that does next to nothing, it fills the gap with code that does not run.
     """

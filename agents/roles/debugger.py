@@ -1,4 +1,4 @@
-"""Execute: what happens after a script has failed."""
+"""The Debugger takes over after a script has failed."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Log."""
+"""The Logger ends each iteration with feedback for the next."""
 
 import difflib
 
@@ -10,7 +10,7 @@ from dsagent.agents.role import ModelRole
 
 
 class Logger(ModelRole):
-    """Sums the experiment up in words: the feedback for the next iteration."""
+    """Says in words what the iteration tried and how that went."""
 
     name = "Logger"
 

@@ -1,4 +1,4 @@
-"""Retrieve, in the deployment stage."""
+"""This Retriever is the paper's retrieve step in the deployment stage."""
 
 import random
 from collections.abc import Callable
@@ -15,7 +15,7 @@ from dsagent.casebank.case import Hit
 
 FALLBACKS = 4
 NEAREST_PAIRS = 100
-"""Only so many of the user's scripts are looked into, since each must be parsed."""
+"""Only this many of the user's scripts are examined, since each must be parsed."""
 Reach = Callable[[str, History, Progress], bool]
 """Whether a script's pretrained models can be had, and can read the task's texts in the time."""
 
@@ -55,7 +55,7 @@ class NearestRetriever:
         )
 
     def _solutions(self, brief: Brief, how: Adaptation) -> list[Hit]:
-        """Nearest first. A shipped case's task is any of its kind, and among those the track records decide."""
+        """Lists the solutions, nearest first. Shipped cases fit any task of their kind, so track records order them."""
         task = brief.task
         every = self._bank.cases()
         cases = [case for case in every if "solution" in case.banks and case.suits(task.kind, task.traits)]

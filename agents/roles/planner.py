@@ -1,4 +1,4 @@
-"""Reuse."""
+"""The Planner is the paper's reuse step."""
 
 import re
 
@@ -47,9 +47,9 @@ class Planner(ModelRole):
 
 
 def functions_to_change(example: str, history: History) -> list[str]:
-    """Where the case's code differs from the best script. A small model's reply starts at the first.
+    """Names the functions in which the case differs from the best script. A small model's reply starts at the first.
 
-    None, if the case brings functions that the script lacks: then the whole script must be written.
+    It names none if the case brings functions that the script lacks, because then the whole script must be written.
     """
     current, offered = syntax.functions(history.best.code) if history.best else {}, syntax.functions(example)
     return [] if offered.keys() - current.keys() else [name for name, code in offered.items() if current[name] != code]

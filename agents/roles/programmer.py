@@ -1,4 +1,4 @@
-"""Execute: the first script of an iteration."""
+"""The Programmer writes the first script of an iteration."""
 
 from typing import Any
 
@@ -48,13 +48,13 @@ def functions_meant(plan: str, code: str) -> list[str]:
 
 
 def code_start(functions: list[str], working: str) -> str:
-    """Up to the body of the first function, whose callers fix its parameters."""
+    """Begins a reply with the signature of the first function, because its callers fix its parameters."""
     lines = syntax.functions(working).get(functions[0], "").splitlines() if functions else []
     return "```python\n" + next((line for line in lines if line.startswith("def ")), "")
 
 
 def own_start(functions: list[str], working: str) -> str:
-    """For code with no example. Given a body to fill, a small model reads settings from `task` that are not there."""
+    """Begins a reply that has no example. Given a body to fill, a small model invents settings in `task`."""
     if functions != ["make_model"]:
         return code_start(functions, working)
     return "```python\nfrom skrub import tabular_pipeline\n\n\ndef make_model(task):\n    return"

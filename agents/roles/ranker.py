@@ -1,4 +1,4 @@
-"""ReviseRank."""
+"""The Ranker is the paper's ReviseRank step."""
 
 from collections.abc import Collection
 
@@ -13,7 +13,7 @@ from dsagent.agents.role import ModelRole
 # A small model tends to order by position, whatever the cases say.
 TRUST_IN_SMALL, TRUST_IN_STRONG = 0.6, 5.0
 WORN = 7.0
-"""What each earlier use of a case counts against it."""
+"""Each earlier use of a case moves it this many places down."""
 
 
 class Ranker(ModelRole):

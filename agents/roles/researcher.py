@@ -1,4 +1,4 @@
-"""The paper's baseline, after ResearchAgent: one agent with no cases, which chooses each of its own steps."""
+"""The Researcher is the paper's point of comparison: one agent, after ResearchAgent, that works with no cases."""
 
 import re
 from typing import Any, get_args
@@ -10,7 +10,7 @@ from dsagent.agents.models.base import Progress
 from dsagent.agents.roles.programmer import ScriptWriter, functions_meant, own_start
 
 STEPS_AN_ITERATION = 10
-"""Enough to edit and run as often as the team may."""
+"""This is enough to edit and run as often as the team of agents may."""
 _ACTIONS: tuple[Action, ...] = get_args(Action)
 _HEADING = re.compile(r"^[\s*#_-]*(reflection|log|action|input)[*_ ]*:[*_]*", re.IGNORECASE | re.MULTILINE)
 
@@ -60,7 +60,7 @@ class Researcher(ScriptWriter):
 
 
 def read_step(text: str) -> dict[str, str]:
-    """By heading, in small letters. A model that runs on into further steps is held to its first."""
+    """Splits a reply by its headings, in lower case. If a model runs on into further steps, only its first counts."""
     _, *pieces = _HEADING.split(answers.without_thinking(text))
     parts: dict[str, str] = {}
     for heading, body in zip(pieces[::2], pieces[1::2], strict=True):
@@ -75,7 +75,7 @@ def is_between_iterations(history: History) -> bool:
 
 
 def trail(history: History) -> list[tuple[Step, Script | Attempt | None]]:
-    """Each step, with what came of it."""
+    """Pairs each step with what came of it."""
     following = [*history.messages[1:], None]
     return [
         (step, outcome if isinstance(outcome, Script | Attempt) else None)

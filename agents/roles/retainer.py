@@ -1,4 +1,4 @@
-"""Retain."""
+"""The Retainer is the paper's retain step."""
 
 import math
 
@@ -45,11 +45,11 @@ class Retainer:
             return said(f"The script could not be stored. `dsagent cases promote` can add it later. {error}")
         if not stored:
             return said(f"The script was not retained: {case.id} already holds a better script for this task.")
-        return said(f"Retained the script in both banks as {case.id}.", stored=True)
+        return said(f"Retained the script as the case {case.id}, for later runs.", stored=True)
 
 
 def store(case: Case, history: History, bank: CaseBank) -> bool:
-    """False if the task's earlier script is better. Its score on this run's folds counts, if it was replayed."""
+    """Stores the case unless the task's earlier script is better. If that was replayed, its score here counts."""
     replayed = {attempt.code: attempt for attempt in history.baselines if attempt.score is not None}
 
     def replaces(earlier: Case) -> bool:
@@ -73,7 +73,7 @@ def why_not(history: History) -> str | None:
 
 
 def draft(history: History, cells: Cells) -> Case | str:
-    """The case that the last experiment makes, or why it makes none."""
+    """Returns the case that the last iteration makes, or the reason why it makes none."""
     brief, task, attempt = history.brief, history.brief.task, history.experiments[-1].attempt
     if why := why_not(history):
         return why
@@ -104,7 +104,7 @@ def draft(history: History, cells: Cells) -> Case | str:
 
 
 def _inherited(history: History, attempt: Attempt) -> dict[str, object]:
-    """A changed replay has that case's prior and needs, and is slower by as much as it was here."""
+    """A script that began as a replay inherits that case's prior and needs, and its cost is scaled by its time here."""
     start = [leader for leader in history.leaders if not leader.iteration][-1]
     parent = next((hit.case for hit in history.replays if hit.case.id == start.case), None)
     if parent is None or parent.id == RANDOM_GUESS:
@@ -114,7 +114,7 @@ def _inherited(history: History, attempt: Attempt) -> dict[str, object]:
 
 
 def _public(history: History) -> list[str]:
-    """Texts that owe nothing to the rows."""
+    """Lists the texts that owe nothing to the rows, and so hold no secret."""
     task = history.brief.task
     hits = [hit for retrieved in history.all(Retrieved) for hit in (*retrieved.cases, *retrieved.replays)]
     shipped = [history.example(hit.case) for hit in hits if hit.case.origin == "shipped"]

@@ -1,4 +1,4 @@
-"""Retrieve."""
+"""The Retriever is the paper's retrieve step."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -21,10 +21,10 @@ T = TypeVar("T")
 
 CASES = 5
 RETAINED_CASES = 2
-"""Worded like tasks, retained cases always seem nearer than advice does, and would crowd it out."""
+"""Retained cases are worded like tasks, so they always seem nearer than advice does, and would crowd it out."""
 TEXT_CHARACTERS = {True: 1000, False: 3600}
 CODE_CHARACTERS = {True: 6000, False: 20_000}
-"""What a prompt takes of a user's case, by whether the model is small."""
+"""A prompt takes this much of a user's case. The key is whether the model is small."""
 
 
 class Retriever:
@@ -66,7 +66,7 @@ class Retriever:
         count = brief.settings.replay_count
         ordered = order_replays(self._bank.cases(), brief.task, self._bank.track_records())
         runnable = [case for case in ordered if has_libraries(case, brief)]
-        # Retained scripts are variants of a few winners, and a blend needs other approaches too.
+        # Retained scripts are variants of a few winners, and an ensemble needs other approaches too.
         chosen = _rationed(runnable, count, max(1, count // 2), lambda case: case.origin == "retained")
         if brief.settings.is_hurried and chosen:
             # The cheapest goes first: it gives a model to fall back on, and a measure of the others' time.
@@ -74,7 +74,7 @@ class Retriever:
         return chosen
 
     def _candidates(self, history: History, progress: Progress) -> tuple[list[Hit], str]:
-        """Every unspent case that suits the task, and why they have no similarity, if they have none."""
+        """Returns every unused case that suits the task, with a note if their similarity could not be computed."""
         task = history.brief.task
         spent = {*history.used_cases, *(message.case for message in history.all(Retained) if message.case)}
         # With no replay the agents start from the constant guess, and whole scripts help them too.
@@ -94,7 +94,7 @@ class Retriever:
 
 
 def has_libraries(case: Case, brief: Brief) -> bool:
-    """Whether the sandbox has those that a script which meets the contract imports."""
+    """Whether the sandbox has the libraries that the case's script imports, if it is a script that could be run."""
     code = case.code[brief.task.kind]
     return not meets_contract(code) or not syntax.imported_modules(code) & (LIBRARIES.keys() - brief.libraries.keys())
 
@@ -121,6 +121,6 @@ def for_prompts(hit: Hit, small: bool, whole_scripts: bool = False) -> Hit:
 
 
 def _rationed(ordered: Sequence[T], count: int, most: int, is_rationed: Callable[[T], bool]) -> list[T]:
-    """The first `count`, with at most `most` of the rationed sort unless there is nothing else."""
+    """Takes the first `count` items, of which at most `most` are of the rationed sort unless there is nothing else."""
     surplus = set([place for place, item in enumerate(ordered) if is_rationed(item)][most:])
     return [ordered[place] for place in sorted(range(len(ordered)), key=surplus.__contains__)[:count]]

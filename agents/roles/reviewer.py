@@ -1,4 +1,4 @@
-"""A person or an agent who looks a step over before the run goes on."""
+"""A Reviewer is a person or an agent who looks a step over before the run goes on."""
 
 import re
 from collections.abc import Sequence
@@ -39,7 +39,7 @@ class Reviewer(ModelRole):
 
 
 class Panel:
-    """The reviewers, in the order of the brief's. One at a time has the floor."""
+    """Holds the reviewers in the order in which the brief lists them, and lets one speak at a time."""
 
     name = "Reviewer"
 
@@ -55,7 +55,7 @@ class Panel:
 
 
 def waiting_reviewers(history: History) -> list[int]:
-    """The places in the brief of those who have yet to see the last step."""
+    """Returns the positions in the brief of the reviewers who have yet to see the last step."""
     reviews, reviewers = history.reviews, history.brief.reviewers
     if not reviewers:
         return []
@@ -72,7 +72,7 @@ def waiting_reviewers(history: History) -> list[int]:
 
 
 def is_sent_back(history: History) -> bool:
-    """Its author must try again. A person can ask for that as often as they like, and an agent twice an iteration."""
+    """Whether the step must be done again. A person can ask for that at will, and an agent twice an iteration."""
     if not (reviews := history.reviews) or (last := reviews[-1]).point not in ("ranking", "plan", "script"):
         return False
     asked = [

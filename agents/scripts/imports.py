@@ -34,7 +34,7 @@ def import_line(name: str) -> str | None:
 
 
 def is_misplaced(module: str, name: str) -> bool:
-    """True for a scikit-learn class that is imported from the wrong one of its modules."""
+    """Whether a scikit-learn class is imported from the wrong one of its modules."""
     exports = _sklearn_exports()
     return name in _homes() and module in exports and name not in exports[module]
 

@@ -1,4 +1,4 @@
-"""From a model's reply to a whole script, mending what needs no judgement before a Debugger is paid for."""
+"""Makes a whole script from a model's reply, and mends what needs no judgement before a Debugger is paid for."""
 
 import ast
 import sys
@@ -15,7 +15,7 @@ _DEMO_NAMES = {"fit", "predict", "print", "__name__"}
 class _Statement:
     node: ast.stmt
     text: str
-    """With the comments above it."""
+    """The text includes the comments above the statement."""
 
 
 def to_script(call: Call, base: str, iteration: int, mend: bool = True) -> Script:
@@ -75,7 +75,7 @@ def _bound(statements: list[_Statement]) -> set[str]:
 
 
 def _without_demo(statements: list[_Statement], old: list[_Statement]) -> list[_Statement]:
-    """Models like to end with a usage example, on data and files that do not exist."""
+    """Drops the usage example that models like to end with, which reads data and files that do not exist."""
     unknown = syntax.undefined_names(_nodes(old + statements))
     tainted = _DEMO_NAMES | {name for name in unknown if not imports.import_line(name)}
     kept = []
@@ -108,7 +108,7 @@ def _merge(old: list[_Statement], new: list[_Statement]) -> list[_Statement]:
 
 
 def _place(needs: set[str], merged: list[_Statement], old: list[_Statement]) -> int:
-    """Before the first of the old definitions, but after whatever sets or changes a name that the newcomer needs."""
+    """A new statement goes before the old definitions, but after whatever sets or changes a name that it needs."""
     known, own = _bound(old), {name for s in merged if not syntax.is_import(s.node) for name in _bound([s])}
     first = (i for i, s in enumerate(merged) if not syntax.is_import(s.node) and _bound([s]) & known)
     after = [i + 1 for i, s in enumerate(merged) if (_bound([s]) or syntax.used_names(s.node) & own) & needs]
@@ -127,7 +127,7 @@ def _in_running_order(statements: list[_Statement]) -> list[_Statement]:
 
 
 def _mend_imports(statements: list[_Statement]) -> tuple[list[_Statement], list[str]]:
-    """One import a name: the last one given, if the script uses it, and any that it lacks."""
+    """Keeps the last import of each name that the script uses, and adds the imports that it lacks."""
     body = [statement for statement in statements if not syntax.is_import(statement.node)]
     used = set().union(*map(syntax.used_names, _nodes(body)))
     lines: dict[str, str] = {}

@@ -15,7 +15,7 @@ _PROSE = re.compile(r"[A-Z*`>-]\S* ")
 
 
 def script(text: str) -> str | None:
-    """The last fenced block that defines a function, or else the code that stands in the reply with no fence.
+    """Returns the last fenced block that defines a function, or else the code that stands in the reply with no fence.
 
     Where the contract's two functions stand in separate blocks, the blocks are parts of one script.
     """
@@ -31,7 +31,7 @@ def script(text: str) -> str | None:
 
 
 def _unfenced(text: str) -> str | None:
-    """From the first line of code to the last, without the prose around them."""
+    """Returns the text from the first line of code to the last, without the prose around them."""
     if not (first := _START.search(text)):
         return None
     for start in (0, first.start()):

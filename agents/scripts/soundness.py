@@ -1,4 +1,4 @@
-"""Faults that show in a script's text, so that no fold is spent on finding them."""
+"""Finds the faults that show in a script's text, so that no time is spent on running it."""
 
 import ast
 from collections.abc import Collection, Iterator
@@ -9,7 +9,7 @@ _OF_EVERY_MODULE = {"__file__", "__builtins__", "__annotations__"}
 
 
 def fault(code: str, modules: Collection[str], offered: Collection[str]) -> str | None:
-    """`modules` are all that can be imported, if that is known. Code that is never called may say what it likes."""
+    """Describes the faults in the code that can run. `modules` are all that can be imported, if that is known."""
     nodes = syntax.reachable(ast.parse(code).body)
     faults = [
         f"Line {node.lineno} imports {name!r}, which is not installed. Use only {', '.join(offered)} and Python's own."
@@ -25,7 +25,7 @@ def fault(code: str, modules: Collection[str], offered: Collection[str]) -> str 
 
 
 def _imports(nodes: Collection[ast.AST]) -> Iterator[tuple[ast.stmt, str]]:
-    """But for those under `try`, which may be allowed to fail."""
+    """Yields the imports, except those under `try`, which may be allowed to fail."""
     for node in nodes:
         if isinstance(node, ast.Import):
             yield from ((node, alias.name.partition(".")[0]) for alias in node.names)

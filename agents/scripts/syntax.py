@@ -1,4 +1,4 @@
-"""Questions about a script that can be answered without running it."""
+"""Answers questions about a script without running it."""
 
 import ast
 import builtins
@@ -17,7 +17,7 @@ def is_import(node: ast.stmt) -> bool:
 
 
 def bound_names(node: ast.stmt) -> set[str]:
-    """The global names that a top-level statement sets."""
+    """Returns the global names that a top-level statement sets."""
     if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
         return {node.name}
     table = symtable.symtable(ast.unparse(node), "script", "exec")
@@ -25,7 +25,7 @@ def bound_names(node: ast.stmt) -> set[str]:
 
 
 def used_names(node: ast.stmt) -> set[str]:
-    """The global names that a top-level statement reads, in its functions too."""
+    """Returns the global names that a top-level statement reads, in its functions too."""
     names: set[str] = set()
     tables = [symtable.symtable(ast.unparse(node), "script", "exec")]
     while tables:
@@ -36,7 +36,7 @@ def used_names(node: ast.stmt) -> set[str]:
 
 
 def needed_at_once(node: ast.stmt, nodes: list[ast.stmt]) -> set[str]:
-    """The global names that must be set before a top-level statement runs, with those that its functions read."""
+    """Returns the global names that must be set before a statement runs, with those that its functions read."""
     names = _read_at_once(node)
     definitions = {n.name: used_names(n) for n in nodes if isinstance(n, ast.FunctionDef | ast.ClassDef)}
     while more := set().union(*(definitions.get(name, ()) for name in names)) - names:
@@ -71,7 +71,7 @@ def reachable(nodes: list[ast.stmt]) -> list[ast.stmt]:
 
 
 def functions(code: str) -> dict[str, str]:
-    """Each top-level function's source, without comments or layout. Nothing, if the code does not parse."""
+    """Maps each top-level function to its source, without comments or layout. Code that does not parse has none."""
     try:
         return {node.name: ast.unparse(node) for node in ast.parse(code).body if isinstance(node, ast.FunctionDef)}
     except (SyntaxError, ValueError):
@@ -79,7 +79,7 @@ def functions(code: str) -> dict[str, str]:
 
 
 def fingerprint(code: str) -> list[str]:
-    """Equal for scripts that differ only in layout, comments, order, or code that is never called."""
+    """The result is equal for scripts that differ only in layout, comments, order, or code that is never called."""
     tree = ast.parse(code)
     for node in ast.walk(tree):
         if isinstance(node, ast.Module | ast.FunctionDef | ast.ClassDef) and ast.get_docstring(node) is not None:
@@ -112,7 +112,7 @@ def size(code: str) -> int:
 
 
 def named_strings(code: str, among: Collection[str]) -> list[str]:
-    """Which of these, a task's columns say, the script spells out."""
+    """Returns those of the given strings, such as a task's columns, that the script spells out."""
     nodes = list(ast.walk(ast.parse(code)))
     found = {node.value for node in nodes if isinstance(node, ast.Constant)}
     found |= {node.attr for node in nodes if isinstance(node, ast.Attribute) and ast.unparse(node.value) == "X"}

@@ -7,9 +7,9 @@ from dsagent.casebank.case import Case
 
 
 def author_of(history: History, attempt: Attempt) -> str:
-    """Words that can follow "The script is"."""
+    """Returns words that can follow "The script is"."""
     if attempt.origin == "constant":
-        return "the constant guess"
+        return "the baseline, which is a constant guess"
     if attempt.origin == "replay":
         case = _retrieved(history)[str(attempt.case)]
         if case.origin == "shipped":
@@ -25,7 +25,7 @@ def author_of(history: History, attempt: Attempt) -> str:
 
 
 def cases_behind(history: History, attempt: Attempt) -> list[Case]:
-    """The case that the script started from, and those behind each change since.
+    """Lists the case that the script started from, and those behind each change since.
 
     A case counts if a model wrote with it in view, or if a line of its code is in the script. A person may have
     ignored the case that they were shown, and anyone may have replaced the script that they started from.
@@ -55,19 +55,19 @@ def _retrieved(history: History) -> dict[str, Case]:
 
 
 def _writing(history: History, attempt: Attempt) -> Call | None:
-    """The exchange in which a model or a person gave the script."""
+    """Returns the exchange in which a model or a person gave the script."""
     scripts = [script for script in history.all(Script, attempt.iteration) if script.code == attempt.code]
     return next((call for script in scripts for call in reversed(script.calls) if call.model != NO_MODEL), None)
 
 
 def _accepted_draft(history: History, call: Call) -> Call | None:
-    """The model's answer, if the person took it as it was. It may have been drafted before a pause."""
+    """Returns the model's answer, if the person took it as it was. It may have been drafted before a pause."""
     drafts = [call.draft] if call.draft else [draft for pause in history.all(Waiting) for draft in pause.calls]
     code = replies.script(call.reply.text)
     return next((draft for draft in drafts if replies.script(draft.reply.text) == code), None)
 
 
 def _lines(code: str) -> set[str]:
-    """The lines that two scripts would hardly share by chance."""
+    """Returns the lines that two scripts would hardly share by chance."""
     lines = (line.strip() for line in code.splitlines())
     return {line for line in lines if len(line) > 40 and not line.startswith(("import ", "from ", "def "))}

@@ -1,4 +1,4 @@
-"""`--max-seconds`: how much of the run is left, and how much of that the ending needs."""
+"""Works out how much of `--max-seconds` is left, and how much of that the final model needs."""
 
 import math
 import time
@@ -16,13 +16,13 @@ REFIT_OVER_FOLD = 1.6
 MOST_RESERVED = 0.35
 LIKELY_MEMBERS = 3
 FIRST_SHARE, EMBEDDING_SHARE = 0.6, 0.7
-"""Of the spare time, so that some is left for another script if the first proves too slow."""
+"""A script gets only this share of the spare time, so that some is left for another if it proves too slow."""
 
 
 @dataclass
 class Clock:
     started: float
-    """By `time.monotonic`."""
+    """This is a reading of `time.monotonic`."""
 
     @property
     def elapsed(self) -> float:
@@ -30,7 +30,7 @@ class Clock:
 
     @contextmanager
     def paused(self) -> Iterator[None]:
-        """For as long as a person is waited for."""
+        """Stops the clock for as long as a person is waited for."""
         since = time.monotonic()
         try:
             yield
@@ -43,7 +43,7 @@ def remaining(history: History, elapsed: float) -> float:
 
 
 def spare(history: History, elapsed: float) -> float:
-    """What is left once the ending is provided for, with room for a blend of the best few."""
+    """Returns the seconds that are left after reserving time for a final ensemble of the best few scripts."""
     settings, best = history.brief.settings, history.best
     if best is None or settings.max_seconds is None:
         return remaining(history, elapsed)
@@ -53,13 +53,13 @@ def spare(history: History, elapsed: float) -> float:
 
 
 def ranked(history: History) -> list[Attempt]:
-    """The script to build on, then the others by score."""
+    """Lists the script to build on, then the others by score."""
     best, sign = history.leaders[-1], -1 if history.brief.task.higher_is_better else 1
     return [best, *sorted((a for a in history.candidates if a != best), key=lambda a: sign * (a.score or 0))]
 
 
 def allowance(history: History, elapsed: float, embed_ms: float = 0) -> float:
-    """For the next script over all folds, leaving it time for a refit and for embedding the new rows."""
+    """Returns the seconds for the next script's cross-validation, leaving time to refit it and embed the new rows."""
     left = spare(history, elapsed) - _thousands(history) * embed_ms / 1000
     with_refit = left / (1.05 + _refits(history) * REFIT_OVER_FOLD / history.brief.task.folds)
     share = max(with_refit, left / 2)
@@ -69,7 +69,7 @@ def allowance(history: History, elapsed: float, embed_ms: float = 0) -> float:
 
 
 def embedding_allowance(history: History, elapsed: float) -> float:
-    """For the next script's `embed`, on the training and the new rows together."""
+    """Returns the seconds for the next script's `embed`, on the training rows and the new rows together."""
     return min(history.brief.settings.script_seconds, EMBEDDING_SHARE * spare(history, elapsed))
 
 
@@ -82,7 +82,7 @@ def refit_seconds(history: History, attempt: Attempt) -> float:
 
 
 def report_seconds(history: History, *attempts: Attempt) -> float:
-    """To load the models, predict the sealed and the test rows, and write them."""
+    """Estimates the seconds to load the models, predict the holdout and the test rows, and write them."""
     shared = {embedding_code(attempt.code): attempt.embed_ms for attempt in attempts if attempt.embed_ms}
     own = sum(20 + 1.5 * ((attempt.predict_ms or 0) - attempt.embed_ms) for attempt in attempts)
     loading = sum(0.6 + (attempt.model_mb or 0) / 150 for attempt in attempts)

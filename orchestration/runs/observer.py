@@ -1,4 +1,4 @@
-"""How a run reports to whoever watches it."""
+"""A run reports to whoever watches it through an Observer."""
 
 from pathlib import Path
 from typing import Literal
@@ -25,13 +25,13 @@ class Observer:
         """The data has been read, and nothing has been spent yet."""
 
     def notice(self, text: str) -> None:
-        """Something about the set-up that the user should know."""
+        """Hears something about the set-up that the user should know."""
 
     def opened(self, folder: Path) -> None:
         """The run's folder has been made."""
 
     def resumed(self, folder: Path, history: History) -> None:
-        """These messages were written before."""
+        """The run is being resumed, and these messages were written before."""
 
     def working(self, speaker: str, activity: str) -> None:
         """A long step has moved on."""
@@ -40,7 +40,7 @@ class Observer:
         """The last of these messages has just been written."""
 
     def person(self) -> Person | None:
-        """Whoever watches, if they can be asked."""
+        """Returns whoever watches, if they can be asked."""
         return None
 
     def conclude(self, result: Result) -> None:

@@ -1,4 +1,4 @@
-"""picture.json: what the report draws of a finished model."""
+"""picture.json holds what the report draws of a finished model."""
 
 from pydantic import BaseModel
 
@@ -8,7 +8,7 @@ PICTURE = "picture.json"
 class Confusion(BaseModel, frozen=True):
     labels: list[str]
     counts: list[list[int]]
-    """A row for each actual class, and a column for each predicted one."""
+    """There is a row for each actual class, and a column for each predicted one."""
 
 
 class Line(BaseModel, frozen=True):
@@ -19,17 +19,17 @@ class Line(BaseModel, frozen=True):
     actual: list[tuple[float, float]]
     predicted: list[tuple[float, float]]
     times: tuple[str, str]
-    """Of the first step and the last."""
+    """These are the times of the first step and the last."""
 
 
 class Picture(BaseModel, frozen=True):
     target: str
-    """The first, if there are several."""
+    """This is the first target, if there are several."""
     rows: str
-    """Which rows it shows."""
+    """Says which rows the picture shows."""
     confusion: Confusion | None = None
     points: list[tuple[float, float]] = []
-    """Actual and predicted."""
+    """Each point is an actual value and its prediction."""
     lines: list[Line] = []
     columns: list[tuple[str, float]] | None = None
-    """Each one's share of how far the predictions move when it is shuffled. None if that was not measured."""
+    """Gives each column's permutation importance as a share, or is None if that was not measured."""

@@ -1,4 +1,4 @@
-"""result.json: a run's outcome, worked out from its transcript."""
+"""result.json holds a run's outcome, which is worked out from its transcript."""
 
 from typing import Literal
 
@@ -19,7 +19,7 @@ class Usage(BaseModel, frozen=True):
     prompt_tokens: int
     completion_tokens: int
     cost: float | None
-    """None if any call's price is unknown."""
+    """The cost is None if any call's price is unknown."""
     seconds: float
     estimated: bool
 
@@ -40,12 +40,12 @@ class Result(BaseModel, frozen=True):
     constant_test: float | None
     constant_test_interval: Interval | None
     beats_constant: bool | None
-    """By more than luck, given how many scripts were tried. None until the run has finished."""
+    """Whether the model beats the baseline by more than luck, given the scripts tried. It is None until the end."""
     leaks: list[Leak]
     optimistic: bool
-    """No rows were sealed, so the only score is the one that chose the winner."""
+    """Whether there was no holdout, so that the only score is the one that chose the winner."""
     scores: dict[str, float | None]
-    """Validation scores: `constant`, `replay`, `agents`, which is the best once they have worked, and `blend`."""
+    """Gives the validation scores of `constant` (the baseline), `replay`, `agents` and `blend` (the ensemble)."""
     intervals: dict[str, Interval | None]
     blend: dict[int, float]
     predict_ms: float | None
@@ -57,10 +57,10 @@ class Result(BaseModel, frozen=True):
     agents_gain_within_noise: bool | None
     iterations: int
     iterations_ran: int
-    """The iterations in which a script was run, whether it got a score or failed."""
+    """Counts the iterations in which a script was run, whether it got a score or failed."""
     scripts: int
     scripts_ran: int
-    """The scripts that ran to the end and got a score. An iteration has at most one."""
+    """Counts the scripts that ran to the end and got a score. An iteration has at most one."""
     retained: list[str]
     tokens: int
     cost: float | None
@@ -72,13 +72,13 @@ class Result(BaseModel, frozen=True):
     version: str
     stage: Stage = "development"
     examples: list[str] = []
-    """The cases that the Adapter was shown."""
+    """The Adapter was shown these cases."""
     changed: bool | None = None
-    """Whether its script's syntax tree differs from theirs. None if it saw no script or wrote none."""
+    """Whether the Adapter's script differs from theirs in its syntax tree. It is None if it saw or wrote no script."""
     repaired: bool | None = None
-    """Whether its script needed mechanical repair."""
+    """Whether the Adapter's script needed mechanical repair."""
     replayed: str | None = None
-    """The case that serves in its place."""
+    """This case's script serves in place of the Adapter's."""
     protocol: str = "ours"
     variant: str = "full"
 

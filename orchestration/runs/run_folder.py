@@ -1,4 +1,4 @@
-"""The files of a run. Each is written whole, before the message that names it."""
+"""Keeps the files of a run. Each is written whole, before the message that names it."""
 
 import io
 import itertools
@@ -21,7 +21,7 @@ from dsagent.runtime.formats.files import write_atomically
 
 
 def choose_folder(out: Path | None, name: str) -> Path:
-    """A folder that can be used without overwriting anything. It is not made yet."""
+    """Returns a folder that can be used without overwriting anything. It is not made yet."""
     if out is None:
         stem = f"{datetime.now():%Y%m%d-%H%M%S}-" + re.sub(r"\W+", "-", name).strip("-")[:40]
         names = (Path("runs", stem + (f"-{n}" if n > 1 else "")) for n in itertools.count(1))
@@ -58,7 +58,7 @@ class RunFolder:
     @classmethod
     @contextmanager
     def reopen(cls, path: Path) -> Iterator["RunFolder"]:
-        """To carry its transcript on."""
+        """Locks an existing run's folder, so that its transcript can be carried on."""
         transcript.refuse_links(path, path.rglob("*"))
         with cls._locked(path, "Try again when it is free.") as folder:
             if (text := transcript.current_text(folder.transcript).encode()) != folder.transcript.read_bytes():
@@ -111,7 +111,7 @@ class RunFolder:
         self.write("attempts/blend/validation.parquet", predictions.to_parquet())
 
     def validation_predictions(self, number: int | None) -> pd.DataFrame:
-        """None stands for the blend."""
+        """Returns an attempt's out-of-fold predictions, or the ensemble's if `number` is None."""
         path = self.path / f"attempts/{'blend' if number is None else number}/validation.parquet"
         return pd.read_parquet(io.BytesIO(path.read_bytes()))
 
@@ -124,6 +124,6 @@ class RunFolder:
         )
 
     def drop_fold_models(self) -> None:
-        """Once the run has finished, it needs neither them nor the vectors of its texts."""
+        """Deletes the models of the folds and the vectors of the texts, which a finished run no longer needs."""
         for folder in (*self.path.glob("attempts/*/models"), *self.path.glob(self.vectors.name)):
             shutil.rmtree(folder)

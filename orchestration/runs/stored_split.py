@@ -1,4 +1,4 @@
-"""folds.json: how a run read and divided its rows, so that it is carried on with exactly the same."""
+"""folds.json records how a run read and split its rows, so that a resumed run uses exactly the same folds."""
 
 import io
 import re
@@ -22,7 +22,7 @@ from dsagent.tasks.task import Task
 
 FOLDS, FOLDS_FORMAT = "folds.json", 2
 CHOSE = "model/chose.npy"
-"""The fingerprints of the rows that chose the model's scripts."""
+"""This file holds the fingerprints of the rows that chose the model's scripts."""
 
 _ROLES = ("group_column", "time_column")
 

@@ -1,4 +1,4 @@
-"""The append-only file of messages from which everything else about a run follows."""
+"""The transcript is the append-only file of messages from which everything else about a run follows."""
 
 import json
 import os
@@ -32,7 +32,7 @@ def read(path: Path) -> list[AnyMessage]:
 
 
 def current_text(path: Path) -> str:
-    """The file in the current format, without a last line that a crash has cut short."""
+    """Returns the file in the current format, without a last line that a crash has cut short."""
     return "".join(json.dumps(record) + "\n" for record in _records(path))
 
 
