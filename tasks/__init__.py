@@ -1,1 +1,1 @@
-"""What a task is: reading files, column types, splits, metrics and the profile."""
+"""Says what a task is, and loads, splits, scores and describes one."""

@@ -1,4 +1,4 @@
-"""What the agents and the transcript are told about a task. Plain records, free of pandas."""
+"""Holds what the agents and the transcript are told about a task, in records that load without pandas."""
 
 import hashlib
 import json
@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from dsagent.tasks.spec import TaskSpec
 
 Interval = tuple[float, float]
-"""95%."""
+"""The two ends of a 95% confidence interval."""
 
 KINDS = {
     "tabular_classification": "tabular classification",
@@ -66,7 +66,7 @@ class ColumnProfile(BaseModel, frozen=True):
     name: str
     type: str
     missing: float
-    """The share of rows."""
+    """The share of the rows in which it is blank."""
     distinct: int
     values: str
     """The range, or the commonest values."""
@@ -87,7 +87,7 @@ class TaskSummary(BaseModel, frozen=True):
     joined: list[list[str]] = []
     """The digest and the key of each side table."""
     rows: int
-    """Development rows: those that the profile describes and the folds divide."""
+    """The number of rows outside the holdout. The profile describes them, and the folds divide them."""
     holdout_rows: int
     test_rows: int
     labelled_test_rows: int
@@ -99,7 +99,7 @@ class TaskSummary(BaseModel, frozen=True):
     resampled_by: list[str]
     """What the validation scores' intervals treat as independent."""
     columns: list[ColumnProfile]
-    """But for the steps of sequences."""
+    """The columns that a script sees, except for the steps of sequences."""
     channels: dict[str, list[str]] = {}
     frequency: str | None = None
     withheld: list[str] = []
@@ -109,19 +109,19 @@ class TaskSummary(BaseModel, frozen=True):
     """The keys of TRAITS that hold."""
     notes: list[str]
     leaks: list[Leak]
-    """The open ones. Only a refit begins with any, since its scripts have been chosen already."""
+    """The leaks that are still open. Only a refit begins with any, since its scripts are already chosen."""
     glimpse: list[str] = []
     """A few rows, sequences or histories."""
 
     @property
     def identity(self) -> str:
-        """The same for every run on this data with this target, metric, split rule and side tables."""
+        """Returns a hash that all runs share if they have the same data, target, metric, split and side tables."""
         parts = [self.digest, self.spec.target, self.spec.metric, self.split_key, self.kind, self.unused_columns]
         return hashlib.sha256(json.dumps([*parts, *self.joined]).encode()).hexdigest()[:10]
 
     @property
     def column_names(self) -> list[str]:
-        """All that a script sees."""
+        """Lists all the columns that a script sees."""
         return [
             *(column.name for column in self.columns),
             *(name for steps in self.channels.values() for name in steps),

@@ -1,4 +1,4 @@
-"""Predictions as people read them: labels in their own spelling, and a probability for each class."""
+"""Turns predictions into what people read: labels in their own spelling, and a probability for each class."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ class Answers:
         return pd.concat(parts, axis=1)
 
     def values(self, predictions: pd.DataFrame) -> pd.DataFrame:
-        """A column for each target, and one that lists the tags if that is how the user wrote them."""
+        """Returns a column for each target, and one that lists the tags if that is how the user wrote them."""
         if self.spec.problem != "classification":
             return predictions
         labels = pd.DataFrame({name: self._labels(probabilities_of(predictions, name), name) for name in self.targets})

@@ -1,4 +1,4 @@
-"""Between the user's targets and what a script sees and returns."""
+"""Translates between the user's targets and what a script sees and returns."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from .schema.labels import Indicators, native_labels
 class Coding:
     targets: list[str]
     classes: Mapping[str, list[str]]
-    """By target. Empty for quantities."""
+    """The classes of each target. A regression has none."""
     positives: Mapping[str, str]
     metric: str
 

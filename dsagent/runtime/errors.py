@@ -3,7 +3,7 @@
 import difflib
 import errno
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 class DsagentError(Exception):
@@ -18,17 +18,32 @@ class Unanswered(DsagentError):
     """Nothing has gone wrong, but the run needs a person."""
 
 
+class Note(str):
+    """A remark that each batch of a file can repeat with its own counts. Those on one subject are shown once."""
+
+    subject: tuple[str, ...]
+
+    @classmethod
+    def on(cls, subject: tuple[str, ...], text: str) -> "Note":
+        note = cls(text)
+        note.subject = subject
+        return note
+
+
+def listed(names: Sequence[str], most: int) -> str:
+    return ", ".join(map(repr, names[:most])) + f" and {len(names) - most} more" * (len(names) > most)
+
+
 def suggest(wrong: str, known: Iterable[str], most: int = 12) -> str:
-    """The end of a message about a name that does not exist."""
+    """Words the end of a message about a name that does not exist."""
     names = list(known)
     if close := difflib.get_close_matches(wrong, names, n=1):
         return f"Did you mean {close[0]!r}?"
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return f"Choose from {', '.join(map(repr, names[:most]))}{more}."
+    return f"Choose from {listed(names, most)}."
 
 
 def one_line(error: object, most: int = 300) -> str:
-    """Someone else's error text, fit for the middle of one of our messages."""
+    """Shortens someone else's error text to fit in the middle of one of our messages."""
     text = " ".join(str(error).split()) or type(error).__name__
     return text[:most].rstrip(".")
 
@@ -46,6 +61,6 @@ def explain(error: Exception) -> str:
 
 
 def without_secrets(url: str) -> str:
-    """A URL that can be shown and stored: no user, password or query, but for the version that Azure needs."""
+    """Makes a URL safe to show and store. It loses its user, password and query, except for Azure's version."""
     version = re.search(r"[?&](api-version=[\w-]+)", url)
     return re.sub(r"(?<=//)[^/]*@|[?#].*", "", url) + (f"?{version[1]}" if version else "")

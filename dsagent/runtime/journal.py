@@ -1,4 +1,4 @@
-"""Append-only files of JSON records, which a crash can cut short only in the last line."""
+"""Keeps append-only files of JSON records, which a crash can cut short only in the last line."""
 
 import json
 import os

@@ -42,7 +42,7 @@ def as_probabilities(values: NDArray[Any], names: list[str], rows: int, classes:
 
 
 def as_chances(values: NDArray[Any], names: list[str], rows: int, columns: list[str]) -> pd.DataFrame:
-    """For several class targets: the probability of each of the columns that `fit` was given."""
+    """Reads the probability of each of the columns that `fit` was given, for a task with several class targets."""
     table = as_values(values, names, rows, columns)
     if ((table < -1e-9) | (table > 1 + 1e-9)).any(axis=None):
         raise BadPredictions("predict returned probabilities that are not between 0 and 1.")
@@ -54,6 +54,10 @@ def average(tables: Mapping[int, pd.DataFrame], weights: Mapping[int, float]) ->
     columns = max((tables[number].columns for number in weights), key=len)
     total = sum(weight * tables[n].reindex(columns=columns, fill_value=0.0).to_numpy() for n, weight in weights.items())
     return pd.DataFrame(np.asarray(total) / sum(weights.values()), columns=columns)
+
+
+def mean_of(tables: list[pd.DataFrame]) -> pd.DataFrame:
+    return average(dict(enumerate(tables)), dict.fromkeys(range(len(tables)), 1.0))
 
 
 def probabilities_of(predictions: pd.DataFrame, target: str) -> pd.DataFrame:

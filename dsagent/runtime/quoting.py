@@ -10,13 +10,13 @@ def printable(text: str) -> str:
 
 
 def markdown_text(value: object) -> str:
-    """On one line, with nothing that Markdown would take for markup or a link."""
+    """Puts a value on one line, with nothing that Markdown would take for markup or a link."""
     return re.sub(
         r"([\\`*\[\]<>|&~$@#]|(?<!\w)_|_(?!\w)|:(?=//)|(?<=www)\.)", r"\\\1", printable(" ".join(str(value).split()))
     )
 
 
 def fence(text: str, language: str = "") -> str:
-    """A fence that nothing inside can close."""
+    """Puts the text in a code fence that nothing inside can close."""
     ticks = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{ticks}{language}\n{text.strip(chr(10)).rstrip()}\n{ticks}"

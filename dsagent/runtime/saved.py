@@ -1,4 +1,4 @@
-"""A folder with `model/model.json`: a run, or an export."""
+"""Loads the model of a run or an export, from the folder that has `model/model.json`."""
 
 import hashlib
 import json
@@ -28,15 +28,19 @@ DESCRIPTION, LATEST = "model/model.json", "model/latest.parquet"
 
 @dataclass(frozen=True)
 class Member:
-    """One script of a blend."""
+    """One script of an ensemble."""
 
     attempt: int
     weight: float
     script: Path
     models: list[Path]
-    """One, or one for each fold if the refit failed. Pickles: loading one runs code."""
+    """There is one file, or one for each fold if the refit failed. They are pickles, so loading one runs code."""
     task: dict[str, Any]
     coding: Coding
+
+    @property
+    def code(self) -> str:
+        return self.script.read_text(encoding="utf-8")
 
 
 @dataclass(frozen=True)
@@ -49,7 +53,7 @@ class SavedModel:
 
 
 def load_model(folder: Path) -> SavedModel:
-    """It runs no pickle, and reads nothing outside the folder."""
+    """Loading runs no pickle, and reads nothing outside the folder."""
     try:
         description = json.loads(inside(folder, DESCRIPTION).read_bytes())
         if description["format"] > MODEL_FORMAT:
@@ -68,7 +72,7 @@ def load_model(folder: Path) -> SavedModel:
 
 
 def upgrade(description: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """The description in the current format. Format 2 names each script, and has a digest of each model file."""
+    """Brings a description to the current format. Format 2 names each script, and has a digest of each model file."""
     if description["format"] == 1:
         description = {"layout": None, "python": None} | description | {"format": 2}
         for member in description["members"]:

@@ -1,6 +1,5 @@
-"""From a file of rows to a file of predictions. Where the scripts run is the caller's affair."""
+"""Turns a file of rows into a file of predictions. The caller decides where the scripts run."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,10 +9,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .answers import Answers
-from .errors import DsagentError, InputError
+from .errors import DsagentError, InputError, Note
 from .formats.writing import check_format, write_tables
 from .overwriting import check_replaceable, leave_receipt
-from .predictions import BadPredictions, average
+from .predictions import BadPredictions, average, mean_of
 from .saved import Member, SavedModel
 from .schema.labels import native_labels
 from .schema.rows import Rows
@@ -27,7 +26,7 @@ class Order:
     """What is to be predicted, and how it is to be written."""
 
     rows: Path | None
-    """None for a forecast's coming steps."""
+    """This is None to forecast the coming steps."""
     out: Path
     horizon: int | None = None
     threshold: float | None = None
@@ -44,7 +43,7 @@ class Report:
 
 
 def serve(model: SavedModel, order: Order, call: Call, progress: Callable[[int], None] = lambda rows: None) -> Report:
-    """All that can be checked is, before `call` is first used."""
+    """Everything that can be checked is checked before `call` is first used."""
     _check(model, order)
     report, intake, coding = Report(notes=list(model.notes)), model.intake, model.members[0].coding
     answers = Answers(intake.spec, coding.targets, coding.positives, order.threshold)
@@ -85,14 +84,13 @@ def _check(model: SavedModel, order: Order) -> None:
 
 
 def _predict(model: SavedModel, rows: Rows, call: Call) -> pd.DataFrame:
-    forecast, tables = model.intake.forecast, {}
-    X = rows.X.drop(columns=list(forecast.withheld)) if forecast else rows.X
+    X, tables = model.intake.visible(rows.X), {}
     for member in model.members:
         try:
             parts = [member.coding.decode(*call(member, path, X), len(X)) for path in member.models]
         except BadPredictions as error:
             raise DsagentError(f"Script {member.attempt} cannot predict these rows: {error}") from None
-        tables[member.attempt] = average(dict(enumerate(parts)), dict.fromkeys(range(len(parts)), 1.0))
+        tables[member.attempt] = mean_of(parts)
     return average(tables, {member.attempt: member.weight for member in model.members})
 
 
@@ -108,8 +106,8 @@ def _typed(table: pd.DataFrame, model: SavedModel, rows: Rows) -> pd.DataFrame:
 
 
 def _once_each(notes: list[str]) -> list[str]:
-    """Every batch can give a like note, with its own counts and example."""
-    alike: dict[str, list[str]] = {}
+    """Keeps the first note on each subject, since every batch can give one with its own counts and example."""
+    alike: dict[object, list[str]] = {}
     for note in notes:
-        alike.setdefault(re.sub(r": \d+ (of \d+)?|such as .*", "", note), []).append(note)
+        alike.setdefault(note.subject if isinstance(note, Note) else note, []).append(note)
     return [first + " Later rows have more of the same." * bool(others) for first, *others in alike.values()]

@@ -1,4 +1,4 @@
-"""A competition's sample submission: what it says about the task, and predictions in its format."""
+"""Reads what a competition's sample submission says about the task, and plans a submission in its format."""
 
 import re
 from collections.abc import Mapping
@@ -21,7 +21,7 @@ class Submission:
     cells: pd.DataFrame
     """The rows to write, with the sample's header and the keys filled in."""
     rows: NDArray[np.intp]
-    """Where each is in the test file."""
+    """The position of each of those rows in the test file."""
     sources: dict[str, tuple[str, str | None]]
     """For each other column, its target, and the class if it holds a probability."""
     separator: str
@@ -51,7 +51,7 @@ class Sample:
         return bool(self._by_class)
 
     def default_metric(self, y: pd.DataFrame) -> str | None:
-        """For classification."""
+        """Returns the metric that the sample suggests for a classification task, if any."""
         if self._by_class:
             return "log_loss"
         if len(self._outputs) != 1 or y.shape[1] != 1:
@@ -108,7 +108,7 @@ class Sample:
 
     @staticmethod
     def _classes_for(names: list[str], labels: "pd.Series[str]") -> dict[str, str]:
-        """The class of each column, if there is one a class. They may share a prefix, as in `Status_C`."""
+        """Finds the class of each column, if there is one for each class. They may share a prefix, as in `Status_C`."""
         if labels.nunique() > len(names) + 1 or len(classes := classes_in(labels[labels != ""])) < 2:
             return {}
         for prefix in ("", *(names[-1][: mark.end()] for mark in re.finditer(r"[\W_]|\D(?=\d)", names[-1]))):

@@ -71,6 +71,6 @@ def refit(model: SavedModel, intake: Intake, rows: Rows, folder: Path) -> None:
 def try_out(model: SavedModel, rows: Rows) -> None:
     """A model that cannot predict must not replace one that can."""
     forecast = model.intake.forecast
-    X = next_rows(rows, forecast).X.drop(columns=list(forecast.withheld)) if forecast else rows.X.head(20)
+    X = model.intake.visible(next_rows(rows, forecast).X if forecast else rows.X.head(20))
     for member in model.members:
         member.coding.decode(*unconfined.predict(member, member.models[0], X), len(X))

@@ -1,4 +1,4 @@
-"""An export's MODEL_CARD.md."""
+"""Writes an export's MODEL_CARD.md, and lists the user's data that the export carries."""
 
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,7 @@ from dsagent.agents.messages import Attempt, Finished
 from dsagent.orchestration.runs.authorship import author_of, cases_behind
 from dsagent.orchestration.runs.finished_run import FinishedRun
 from dsagent.orchestration.runs.result import summarise_run
+from dsagent.runtime.errors import listed
 from dsagent.runtime.quoting import markdown_text
 from dsagent.runtime.saved import DESCRIPTION, LATEST
 from dsagent.tasks.summary import KINDS, Interval
@@ -51,19 +52,19 @@ def _interval(interval: Interval | None) -> str:
 
 
 def carried_data(run: FinishedRun) -> list[str]:
-    """One sentence for each kind of file."""
+    """Says what data the export carries, in one sentence for each kind of file."""
     intake, first = run.model.intake, run.model.members[0]
     sentences = []
     for number, join in enumerate(intake.joins.values()):
         what = "a summary of the rows" if join.aggregated else "the cells"
         sentences.append(
             f"{JOIN_TABLE.format(number)} holds all {len(join.cells):,} keys of {join.name}, with {what} of each in "
-            f"{_listed(list(join.cells.columns))}."
+            f"{listed(list(join.cells.columns), 12)}."
         )
     if intake.latest is not None:
         names = [column.name for column in intake.columns if column.name in intake.latest]
         sentences.append(
-            f"{LATEST} holds the last training row of each of {len(intake.latest):,} series, with {_listed(names)}."
+            f"{LATEST} holds the last training row of each of {len(intake.latest):,} series, with {listed(names, 12)}."
         )
     labels = " and the class labels" if first.coding.classes else ""
     return [
@@ -73,7 +74,3 @@ def carried_data(run: FinishedRun) -> list[str]:
         "The fitted models in model/ can hold categories, words, a series' history or whole training rows, and the "
         "scripts can quote cells.",
     ]
-
-
-def _listed(names: list[str]) -> str:
-    return ", ".join(map(repr, names[:12])) + f" and {len(names) - 12} more columns" * (len(names) > 12)

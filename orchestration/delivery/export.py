@@ -12,10 +12,9 @@ from typing import Any
 
 from dsagent import runtime
 from dsagent.agents.messages import Attempt
-from dsagent.casebank.hub import fetch_model
 from dsagent.orchestration.delivery.card import JOIN_TABLE, carried_data, model_card
 from dsagent.orchestration.delivery.requirements import requirements
-from dsagent.orchestration.evaluation.supplies import pretrained_in
+from dsagent.orchestration.evaluation.supplies import download, pretrained_in
 from dsagent.orchestration.runs.finished_run import FinishedRun
 from dsagent.runtime.errors import InputError
 from dsagent.runtime.formats.files import write_atomically
@@ -38,14 +37,15 @@ def export(run: FinishedRun, folder: Path, say: Callable[[str], None]) -> None:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} already exists and is not an empty folder. Name another.")
     files = _files(run)
-    scripts = [member.script.read_text(encoding="utf-8") for member in run.model.members]
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder, prefix=".") as draft:
         shutil.copytree(runtime.__path__[0], Path(draft, "runtime"), ignore=shutil.ignore_patterns("__pycache__"))
         for name, content in files.items():
             write_atomically(Path(draft, name), content)
-        for name in {name for code in scripts for name in pretrained_in(code)}:
-            _copy_pretrained(name, Path(draft, "pretrained"), say)
+        for name in {name for member in run.model.members for name in pretrained_in(member.code)}:
+            if not (source := weights.place_of(name)).exists():
+                download(name, say)
+            shutil.copytree(source, Path(draft, "pretrained", source.name))
         for path in list(Path(draft).iterdir()):
             path.rename(folder / path.name)
     say(" ".join(["The export carries some of your data.", *carried_data(run)]))
@@ -73,7 +73,7 @@ def _files(run: FinishedRun) -> dict[str, bytes | str]:
         files[record["table"]] = join.cells.to_parquet()
     if model.intake.latest is not None:
         files[LATEST] = model.intake.latest.to_parquet()
-    code = [member.script.read_text(encoding="utf-8") for member in model.members]
+    code = [member.code for member in model.members]
     return files | {
         DESCRIPTION: _json(description),
         "schema.json": _json(_schema(model)),
@@ -99,12 +99,6 @@ def _schema(model: SavedModel) -> dict[str, Any]:
         "positive_labels": coding.positives,
         "horizon": intake.forecast.horizon if intake.forecast else None,
     }
-
-
-def _copy_pretrained(name: str, folder: Path, say: Callable[[str], None]) -> None:
-    if not (source := weights.place_of(name)).exists():
-        weights.add(name, fetch_model(name, lambda size: say(f"Downloading {name} ({size}), once.")))
-    shutil.copytree(source, folder / source.name)
 
 
 def _json(values: dict[str, Any]) -> str:

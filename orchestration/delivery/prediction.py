@@ -1,4 +1,4 @@
-"""`dsagent predict`: a run's model on new rows, in the sandbox."""
+"""Runs a run's model on new rows in the sandbox, for `dsagent predict`."""
 
 import json
 import math
@@ -15,7 +15,6 @@ from dsagent.agents.messages import Attempt
 from dsagent.agents.scripts import syntax
 from dsagent.orchestration.evaluation.products import ScriptFailed, unpack
 from dsagent.orchestration.evaluation.supplies import supply
-from dsagent.orchestration.finish.final_model import last_line
 from dsagent.orchestration.runs.finished_run import FinishedRun
 from dsagent.orchestration.runs.observer import Observer
 from dsagent.runtime.errors import DsagentError, InputError
@@ -46,28 +45,24 @@ def predict(
             seconds = max(60, run.history.brief.settings.script_seconds) + PATIENCE * ms * len(X) / 1e6
             files = {TASK: json.dumps(member.task).encode(), FEATURES: X.to_parquet(index=False)}
             try:
-                supply(sandbox(), _code(member), math.inf, lambda text: observer.working("Setup", text))
+                supply(sandbox(), member.code, math.inf, lambda text: observer.working("Setup", text))
                 outcome = sandbox().run("predict", files | {MODEL: model.read_bytes()}, seconds)
                 if outcome.status != "ok":
                     raise ScriptFailed(outcome.status, outcome.error)
             except ScriptFailed as failure:
                 raise DsagentError(
-                    f"Script {member.attempt} failed on these rows ({last_line(failure)}). Nothing was written."
+                    f"Script {member.attempt} failed on these rows ({failure.last_line}). Nothing was written."
                 ) from None
             return unpack(outcome.product)[:2]
 
         return serve(run.model, order, call, lambda rows: observer.working("Predicting", f"{rows:,} rows done"))
 
 
-def _code(member: Member) -> str:
-    return member.script.read_text(encoding="utf-8")
-
-
 def _compare_versions(run: FinishedRun, sandbox: Sandbox, observer: Observer) -> None:
     description, remedy = run.model.description, "`dsagent refit` makes the model anew."
     if (python := description["python"]) not in (None, sandbox.python):
         raise InputError(f"The model was saved by Python {python}, and this sandbox has {sandbox.python}. {remedy}")
-    used = {"numpy", "pandas"}.union(*(syntax.imported_modules(_code(member)) for member in run.model.members))
+    used = {"numpy", "pandas"}.union(*(syntax.imported_modules(member.code) for member in run.model.members))
     changed = [
         f"{name} {version} is now {sandbox.libraries.get(name, 'missing')}"
         for name, version in description["libraries"].items()

@@ -1,4 +1,4 @@
-"""An export's requirements.txt: what its scripts and its runtime import, and what those need."""
+"""Writes an export's requirements.txt: what its scripts and its runtime import, and what those need."""
 
 import sys
 from collections.abc import Iterable, Mapping
@@ -38,7 +38,7 @@ def requirements(scripts: Iterable[str], libraries: Mapping[str, str], python: s
 
 
 def _closure(names: list[str]) -> dict[str, str]:
-    """The installed version of each, and of all that they need. Blank for one that is not installed."""
+    """Finds the installed version of each, and of all that they need. One that is not installed gets a blank."""
     versions: dict[str, str] = {}
     while names:
         if (name := canonicalize_name(names.pop())) in versions or name.startswith(_OF_ONE_PLATFORM):

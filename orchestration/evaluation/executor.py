@@ -1,4 +1,4 @@
-"""Execute: the agent that runs scripts on the folds and reports their scores."""
+"""Defines the Executor, the agent that cross-validates scripts and reports their scores."""
 
 import math
 import statistics
@@ -28,12 +28,12 @@ from dsagent.tasks.scoring.scorer import Scorer
 from dsagent.tasks.scoring.splits import Split
 
 CONSTANT_SECONDS = 600
-"""The constant guess has a budget of its own, so that there is always a script to fall back to."""
+"""The baseline has a budget of its own, so that there is always a script to fall back to."""
 CLEARLY_FASTER = 0.8
 
 
 class Executor:
-    """Runs the constant guess, the replays, and each script that an agent writes. It reads no sealed row."""
+    """Runs the baseline, the replays, and each script that an agent writes. It never reads the holdout."""
 
     name = "Executor"
 
@@ -71,7 +71,7 @@ class Executor:
         else:
             known |= {"origin": "constant", "code": constant_script(history.brief.task.kind)}
 
-        label = {"constant": "the constant guess", "replay": known.get("case")}.get(known["origin"], "the script")
+        label = {"constant": "the baseline", "replay": known.get("case")}.get(known["origin"], "the script")
 
         def report(text: str) -> None:
             progress(f"{label}, {text}")
@@ -85,7 +85,7 @@ class Executor:
             models, predictions, predict_ms = self._cross_validate(known["code"], seconds, report)
         except ScriptFailed as failure:
             if not attempts:
-                raise DsagentError(f"The sandbox cannot run even a constant guess ({one_line(failure)}).") from None
+                raise DsagentError(f"The sandbox cannot even run the baseline ({one_line(failure)}).") from None
             seconds = time.monotonic() - started
             # An agent can make its script quicker. A replay that was never started has not failed.
             status = "skipped" if isinstance(failure, WouldNotFit) and known["origin"] == "replay" else failure.status
@@ -95,7 +95,7 @@ class Executor:
         if not math.isfinite(score := self._scorer.score(predictions)):
             if not attempts:
                 raise DsagentError(
-                    f"{self._scorer.metric.name} is not defined for a constant guess. Make it return a number."
+                    f"{self._scorer.metric.name} is not defined for the baseline. Make it return a number."
                 )
             return Attempt(**known, status="invalid", error="The metric is not defined for these predictions.")
         model_mb = max(map(len, models)) / 1e6 + pretrained_mb(known["code"])
@@ -116,7 +116,7 @@ class Executor:
         return attempt.model_copy(update=verdict)
 
     def _prepare(self, code: str, history: History, progress: Progress) -> float:
-        """What a script needs only once, whatever the folds. Returns the seconds that those then have."""
+        """Does what a script needs only once for all folds, and returns the seconds that the folds then have."""
         progress("loading what it needs")
         self._harness.supply(code, budget.spare(history, self._clock.elapsed), progress)
         progress("reading the texts")
@@ -154,7 +154,7 @@ class Executor:
         same = math.isclose(attempt.score, best.score, rel_tol=1e-9)
         gain = 0.0 if same else metric.gain(attempt.score, over=best.score)
         over_constant = metric.gain(attempt.score, over=history.baselines[0].score or 0.0)
-        # The constant guess meets any limit, but is no answer to it.
+        # The baseline meets any limit, but is no answer to it.
         if best.origin != "constant" and attempt.excess != best.excess:
             wins = attempt.excess < best.excess and over_constant > 0
         elif same:
@@ -176,7 +176,7 @@ class Executor:
 
 
 def _is_worth_trying(case: Case, history: History, seconds: float) -> bool:
-    """When none is expected to fit, the time would go unused, so the most promising gets one chance at it."""
+    """If no replay is expected to fit in the time left, the most promising one is tried rather than none."""
     if _expected_seconds(case, history) <= seconds:
         return True
     if any(_expected_seconds(hit.case, history) <= seconds for hit in history.waiting_replays):
@@ -189,7 +189,7 @@ def _is_worth_trying(case: Case, history: History, seconds: float) -> bool:
 
 
 def _expected_seconds(case: Case, history: History) -> float:
-    """From the replays so far, by the cases' relative costs, and hopefully. The constant guess shows the fixed part."""
+    """Estimates optimistically, from the replays so far and the cases' costs. The baseline shows the fixed part."""
     costs = {hit.case.id: hit.case.cost for hit in history.replays}
     fixed, done = history.baselines[0].seconds, [a for a in history.baselines if a.case and a.score is not None]
     paces = [max(0, a.seconds - fixed) / costs[str(a.case)] for a in done]
@@ -197,7 +197,7 @@ def _expected_seconds(case: Case, history: History) -> float:
 
 
 def _repeat(code: str, history: History) -> str | None:
-    """Why there is no point in running this, if the same script has been run before."""
+    """Says why there is no point in running this script, if the same one has been run before."""
     fingerprint = syntax.fingerprint(code)
     for earlier in history.all(Attempt):
         if earlier.was_run and syntax.fingerprint(earlier.code) == fingerprint:

@@ -37,13 +37,13 @@ class Harness:
         """`known` are the rows whose classes scripts may be told of."""
         self.task, self._sandbox = task, sandbox
         self.printed = ""
-        """By the last fit."""
+        """What the script printed in the last fit."""
         self.classes = {target: classes_in(known.y[target]) for target in task.targets if task.is_classification}
         self._coding = Coding(task.targets, self.classes, task.positives, task.metric.name)
         self.script_task: dict[str, Any] = self._describe() | {"seed": seed, "seconds": round(fit_seconds, 1)}
 
     def unsound(self, code: str) -> str | None:
-        """Why the script is bound to fail, as far as that shows without running it."""
+        """Says why the script is bound to fail, as far as that shows without running it."""
         return soundness.fault(code, self._sandbox.modules, self._sandbox.libraries)
 
     def supply(self, code: str, seconds: float, progress: Callable[[str], None]) -> None:
@@ -55,11 +55,11 @@ class Harness:
         self._embeddings(code).compute(features, seconds, min(later_rows, len(features)), sample_only)
 
     def embed_ms(self, code: str) -> float:
-        """The part of `predict_ms` that scripts with the same `embed` spend only once between them."""
+        """Returns the part of `predict_ms` that scripts with the same `embed` spend only once between them."""
         return self._embeddings(code).ms
 
     def fit(self, code: str, rows: Rows, seconds: float) -> bytes:
-        """The saved model. It is never unpickled outside the sandbox."""
+        """Returns the saved model, which is never unpickled outside the sandbox."""
         files = {TARGETS: self._coding.encode(rows.y).to_parquet(index=False)}
         return self._run("fit", code, rows.X, files, seconds, **rows.told)
 
@@ -69,9 +69,9 @@ class Harness:
     def predict_ms(
         self, code: str, model: bytes, features: pd.DataFrame, seconds: float, answers: pd.DataFrame | None = None
     ) -> float:
-        """The time for 1,000 rows, once the model is loaded. A forecast's rows cannot be repeated, so it is scaled.
+        """Times 1,000 rows, once the model is loaded. A forecast's rows cannot be repeated, so its time is scaled.
 
-        Given the `answers` for all of these rows together, this also checks that each is the row's own.
+        Given the `answers` for all of these rows together, this also checks that none depends on the other rows.
         """
         if not self.task.modality.has_independent_rows:
             positions, answers = np.arange(min(len(features), TIMED_ROWS)), None
@@ -138,7 +138,7 @@ class Harness:
 
 
 def _sample_of(count: int) -> Positions:
-    """A third of the rows in a new order, so that most of them lose their neighbours."""
+    """Picks a third of the rows in a new order, so that most of them lose their neighbours."""
     return np.random.default_rng(0).permutation(count)[: min(TIMED_ROWS, max(1, count // 3))]
 
 

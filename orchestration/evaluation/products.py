@@ -1,4 +1,4 @@
-"""What comes back from a script: arrays, or a failure."""
+"""Reads what comes back from a script, which is either arrays or a failure."""
 
 import io
 import zipfile
@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from dsagent.runtime.errors import one_line
 from dsagent.runtime.predictions import BadPredictions
 
 
@@ -13,6 +14,10 @@ class ScriptFailed(Exception):
     def __init__(self, status: str, error: str, output: str = "") -> None:
         super().__init__(error)
         self.status, self.error, self.output = status, error, output
+
+    @property
+    def last_line(self) -> str:
+        return one_line(self.error.strip().rpartition("\n")[2], 160)
 
 
 def unpack(product: bytes) -> tuple[np.ndarray[Any, Any], list[str], float]:

@@ -22,7 +22,7 @@ def pretrained_in(code: str) -> list[str]:
 
 
 def pretrained_mb(code: str) -> float:
-    """Of the weights that `embed` needs for each new row, beside the saved model."""
+    """Returns the size of the pretrained weights that `embed` needs for new rows, beside the saved model."""
     return sum(map(weights.megabytes, pretrained_in(embedding_code(code))))
 
 
@@ -40,18 +40,19 @@ def supply(sandbox: Sandbox, code: str, seconds: float, progress: Callable[[str]
     for name in names:
         try:
             if not weights.place_of(name).exists():
-                _download(name, deadline - time.monotonic(), progress)
+                _download_within(name, deadline - time.monotonic(), progress)
             sandbox.offer(name)
         except (DsagentError, OSError) as error:
-            raise ScriptFailed("skipped", f"Its pretrained model is not at hand. {one_line(error, 300)}") from None
+            raise ScriptFailed("skipped", f"Its pretrained model is not available. {one_line(error, 300)}") from None
     sandbox.preload(modules)
 
 
-def _download(name: str, seconds: float, progress: Callable[[str], None]) -> None:
-    def fetch() -> None:
-        weights.add(name, fetch_model(name, lambda size: progress(f"downloading {name} ({size}), once")))
+def download(name: str, say: Callable[[str], None]) -> None:
+    weights.add(name, fetch_model(name, lambda size: say(f"Downloading {name} ({size}), once.")))
 
-    download = in_background(fetch)
-    if not wait([download], timeout=min(max(0, seconds), threading.TIMEOUT_MAX)).done:
+
+def _download_within(name: str, seconds: float, progress: Callable[[str], None]) -> None:
+    started = in_background(lambda: download(name, progress))
+    if not wait([started], timeout=min(max(0, seconds), threading.TIMEOUT_MAX)).done:
         raise DsagentError(f"{name} is still downloading. A run with more time will fetch it.")
-    download.result()
+    started.result()

@@ -80,11 +80,11 @@ class Vectors:
 
     @property
     def ms(self) -> float:
-        """What 1,000 new rows take."""
+        """The milliseconds that 1,000 new rows take."""
         return 1e6 * self._kept.seconds / max(1, len(self._kept.rows)) if self._applies else 0.0
 
     def file(self, features: pd.DataFrame, seconds: float) -> bytes | None:
-        """The vectors of these rows alone, in their order."""
+        """Returns a file with the vectors of these rows alone, in their order."""
         self.compute(features, seconds)
         if not self._applies:
             return None

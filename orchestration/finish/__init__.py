@@ -1,1 +1,1 @@
-"""Makes the final model. No other package opens the sealed rows."""
+"""Makes the final model. No other package reads the holdout or the test labels."""

@@ -1,4 +1,4 @@
-"""Averages scripts, where that helps on rows that did not set the weights."""
+"""Builds an ensemble of scripts, where that helps on rows that did not set the weights."""
 
 import math
 from collections import Counter
@@ -20,7 +20,7 @@ from dsagent.tasks.scoring.scorer import Scorer
 
 MOST_SCRIPTS = 8
 STARTERS, NEAR = 4, 1.15
-"""A blend starts from the best few whose error is near the least, since which of them won is partly luck."""
+"""An ensemble starts from the best few whose error is near the least, since which of them won is partly luck."""
 STEPS = 6
 """A weight is a script's share of the starters and of so many greedy picks, at most."""
 PARTS = 5
@@ -30,7 +30,7 @@ _COUNTING = {"accuracy": 0.0, "f1_macro": 0.5, "balanced_accuracy": 1.0}
 
 
 class Blender:
-    """Blends the stored out-of-fold predictions. It runs no script and reads no sealed row."""
+    """Weights the stored out-of-fold predictions. It runs no script and never reads the holdout."""
 
     name = "Blender"
 
@@ -52,7 +52,7 @@ class Blender:
         parts = scorer.fold if scorer.fold.any() else next(iter(scorer.units.values())) % PARTS
         blended, picked = tables[best.number].copy(), tables[best.number].copy()
         for part in np.unique(parts):
-            progress(f"weighing, part {part + 1}")
+            progress(f"choosing the weights, part {part + 1}")
             first, weights = self._weigh(tables, np.flatnonzero(parts != part), affordable)
             blended.iloc[parts == part] = average(tables, weights).to_numpy()[parts == part]
             picked.iloc[parts == part] = tables[first].to_numpy()[parts == part]
@@ -68,7 +68,7 @@ class Blender:
     def _weigh(
         self, tables: dict[int, pd.DataFrame], positions: Positions, affordable: Callable[[set[int]], bool]
     ) -> tuple[int, dict[int, float]]:
-        """The best script on these rows, and a blend that keeps adding whichever helps most, again if need be."""
+        """Finds the best script on these rows, and an ensemble that keeps adding whichever script helps most."""
         metric, rows = self._scorer.metric, self._scorer.rows.take(positions)
         tables = {number: table.iloc[positions] for number, table in tables.items() if affordable({number})}
         if not len(rows):

@@ -13,6 +13,7 @@ from dsagent.orchestration.runs import budget
 from dsagent.orchestration.runs.result import Result
 from dsagent.orchestration.runs.run_folder import RunFolder
 from dsagent.runtime.saved import DESCRIPTION, MODEL_FORMAT, digest
+from dsagent.runtime.schema.rows import Rows
 from dsagent.sandbox.base import Sandbox
 from dsagent.tasks.scoring.splits import Split
 from dsagent.tasks.task import Task
@@ -28,13 +29,18 @@ class Workshop:
     folder: RunFolder
     clock: budget.Clock
 
+    def harness(self, rows: Rows, history: History) -> Harness:
+        # The same allowance as on the folds, or a script that trains by the clock would become another model.
+        brief = history.brief
+        return Harness(self.task, rows, self.sandbox, brief.settings.seed, brief.script_task["seconds"])
+
 
 @dataclass(frozen=True)
 class Entry:
     attempt: Attempt
     weight: float
     models: list[str]
-    """Files of the run's folder."""
+    """The model's files, relative to the run's folder."""
     harness: Harness
 
 
@@ -78,7 +84,7 @@ def describe(shop: Workshop, history: History, members: list[Entry]) -> None:
 
 
 def serving_folds(task: Task, settings: Settings) -> slice:
-    """Earlier folds know less of the past, and several models take longer and weigh more than was measured."""
+    """Picks the fold models that stand in for a refit. Only the last does where time order or a limit matters."""
     return slice(-1 if task.spec.time_column or settings.max_seconds or settings.has_limits else 0, None)
 
 
@@ -92,7 +98,6 @@ class Interim:
         shop, brief, best = self._shop, history.brief, history.best
         if best is None or best.origin == "constant" or best.number == self._described or history.all(Finished):
             return
-        seconds, self._described = brief.script_task["seconds"], best.number
-        harness = Harness(shop.task, shop.split.development, shop.sandbox, brief.settings.seed, seconds)
+        self._described, harness = best.number, shop.harness(shop.split.development, history)
         models = shop.folder.fold_model_names(best.number)[serving_folds(shop.task, brief.settings)]
         describe(shop, history, [Entry(best, 1.0, models, harness)])

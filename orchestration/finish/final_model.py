@@ -1,4 +1,4 @@
-"""The model that a run hands over: one script or a blend, refitted where that works."""
+"""Makes the model that a run delivers: one script or an ensemble, refitted where that works."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -13,8 +13,7 @@ from dsagent.orchestration.evaluation.products import ScriptFailed
 from dsagent.orchestration.evaluation.supplies import pretrained_mb
 from dsagent.orchestration.finish.describing import Entry, Workshop, describe, serving_folds
 from dsagent.orchestration.runs import budget
-from dsagent.runtime.errors import one_line
-from dsagent.runtime.predictions import average
+from dsagent.runtime.predictions import average, mean_of
 from dsagent.runtime.schema.rows import Rows
 
 LEAST_SECONDS = 60
@@ -33,7 +32,7 @@ class _Member:
 
 
 class FinalModel:
-    """Each script's fold models serve until a refit succeeds."""
+    """Each script's models from cross-validation are used until a refit succeeds."""
 
     def __init__(self, shop: Workshop, history: History, weights: Mapping[int, float]) -> None:
         self._shop, self._history, self._settings, self.weights = shop, history, history.brief.settings, weights
@@ -41,7 +40,7 @@ class FinalModel:
         self._members = []
         for attempt in (history.all(Attempt)[number] for number in weights):
             models = shop.folder.fold_models(attempt.number)[serving_folds(shop.task, self._settings)]
-            harness = self._harness_for(shop.split.development)
+            harness = shop.harness(shop.split.development, history)
             self._members.append(_Member(attempt, harness, models, (attempt.predict_ms or 0) * len(models)))
 
     @property
@@ -56,9 +55,9 @@ class FinalModel:
         for position, member in enumerate(self._members):
             progress(f"refitting script {member.attempt.number} on {len(rows)} rows")
             if why_not := self._refit(position, rows):
-                serving = "the fold models serve" if len(member.models) > 1 else "the model from fewer rows serves"
+                used = "the fold models serve" if member.models[1:] else "its model from fewer rows is used"
                 self.notes.append(
-                    f"The refit of script {member.attempt.number} on {len(rows)} rows {why_not}, so {serving}."
+                    f"The refit of script {member.attempt.number} on {len(rows)} rows {why_not}, so {used}."
                 )
 
     def predict(self, features: pd.DataFrame) -> pd.DataFrame:
@@ -67,11 +66,11 @@ class FinalModel:
             seconds = self._seconds(member) * max(1, len(features) / len(self._shop.split.development))
             seconds += 3 * member.attempt.embed_ms * len(features) / 1e6
             parts = [member.harness.predict(member.attempt.code, model, features, seconds) for model in member.models]
-            tables[member.attempt.number] = average(dict(enumerate(parts)), dict.fromkeys(range(len(parts)), 1.0))
+            tables[member.attempt.number] = mean_of(parts)
         return average(tables, self.weights)
 
     def probe(self) -> tuple[Attempt, Callable[[pd.DataFrame, float], pd.DataFrame]]:
-        """The script that weighs most, and a way to predict with it alone in so many seconds."""
+        """Returns the script with the most weight, and a way to predict with it alone in so many seconds."""
         member = max(self._members, key=lambda member: self.weights[member.attempt.number])
         return member.attempt, partial(member.harness.predict, member.attempt.code, member.models[0])
 
@@ -85,9 +84,9 @@ class FinalModel:
         return [name for member in members for name in member.models]
 
     def _refit(self, position: int, rows: Rows) -> str | None:
-        """Why not, if it did not work."""
+        """Returns the reason if the refit did not work."""
         shop, member = self._shop, self._members[position]
-        code, harness = member.attempt.code, self._harness_for(rows)
+        code, harness = member.attempt.code, shop.harness(rows, self._history)
         reports = budget.report_seconds(self._history, *(other.attempt for other in self._members))
 
         def allowance() -> float:
@@ -101,7 +100,7 @@ class FinalModel:
             model = harness.fit(code, rows, allowance())
             refitted = _Member(member.attempt, harness, [model], harness.predict_ms(code, model, probe.X, allowance()))
         except ScriptFailed as failure:
-            return f"failed ({last_line(failure)})"
+            return f"failed ({failure.last_line})"
         excess, self._members[position] = self._settings.excess(self.predict_ms, self.model_mb), refitted
         if self._settings.excess(self.predict_ms, self.model_mb) > excess == 1:
             self._members[position] = member
@@ -110,12 +109,3 @@ class FinalModel:
 
     def _seconds(self, member: _Member) -> float:
         return max(self._settings.script_seconds, 3 * member.attempt.seconds, LEAST_SECONDS)
-
-    def _harness_for(self, rows: Rows) -> Harness:
-        # The same allowance as on the folds, or a script that trains by the clock would become another model.
-        seconds = self._history.brief.script_task["seconds"]
-        return Harness(self._shop.task, rows, self._shop.sandbox, self._settings.seed, seconds)
-
-
-def last_line(failure: ScriptFailed) -> str:
-    return one_line(failure.error.strip().rpartition("\n")[2], 160)

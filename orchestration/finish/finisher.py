@@ -1,4 +1,4 @@
-"""The end of a run: refit, predict, and score the sealed rows, once."""
+"""Ends a run: it refits the model, predicts, and scores the holdout or the test rows once."""
 
 import math
 from typing import Any
@@ -12,16 +12,17 @@ from dsagent.orchestration.evaluation.executor import CONSTANT_SECONDS
 from dsagent.orchestration.evaluation.harness import Harness
 from dsagent.orchestration.evaluation.products import ScriptFailed
 from dsagent.orchestration.finish.describing import Workshop
-from dsagent.orchestration.finish.final_model import FinalModel, last_line
-from dsagent.orchestration.finish.influence import influence
+from dsagent.orchestration.finish.final_model import FinalModel
 from dsagent.orchestration.finish.picturing import draw
-from dsagent.orchestration.finish.tables import predictions_table, submission_table
 from dsagent.orchestration.runs import budget
 from dsagent.orchestration.runs.picture import PICTURE
+from dsagent.runtime.answers import Answers
 from dsagent.runtime.errors import DsagentError
 from dsagent.runtime.formats.writing import quoting_note, to_csv
+from dsagent.runtime.predictions import probabilities_of
 from dsagent.runtime.schema.rows import Rows
 from dsagent.tasks.scoring.scorer import Scorer, by_threshold
+from dsagent.tasks.task import Task
 
 ON_ITS_OWN = 5
 """Without the support of validation, the test must clear the bar that is set for this many tries."""
@@ -29,7 +30,7 @@ THRESHOLDS_SHOWN = [0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9]
 
 
 class Finisher:
-    """The only agent that reads the sealed rows. It speaks last, so they steer nothing."""
+    """This is the only agent that reads the holdout and the test labels. It speaks last, so they steer nothing."""
 
     name = "Finisher"
 
@@ -45,11 +46,13 @@ class Finisher:
                 return _Ending(self._shop, self._scorer, history, weights, notes).finish(best, progress)
             except ScriptFailed as failure:
                 if history.brief.refitting:
-                    raise DsagentError(f"The refitted model fails on new rows ({last_line(failure)}).") from None
+                    raise DsagentError(f"The refitted model fails on new rows ({failure.last_line}).") from None
                 if history.brief.adaptation and best:
                     return Withdrawn(iteration=history.iteration, attempt=best, error=failure.error)
-                subject = "The blend" if len(weights) > 1 else f"Script {best}"
-                notes.append(f"{subject} failed on new rows ({last_line(failure)}), so an earlier one serves.")
+                subject = "The ensemble" if len(weights) > 1 else f"Script {best}"
+                notes.append(
+                    f"{subject} failed on new rows ({failure.last_line}), so an earlier script is used instead."
+                )
         raise DsagentError(f"No script can predict the test rows. {notes[0]}")
 
 
@@ -68,7 +71,7 @@ class _Ending:
         scored = None
         model.refit(split.development, progress)
         if split.holdout:
-            progress("predicting the sealed holdout")
+            progress("predicting the holdout")
             scored = self._report(split.holdout, "holdout.csv" if task.test else "predictions.csv")
             # Only now that their predictions are fixed may these rows be learnt from.
             model.refit(task.train, progress)
@@ -77,7 +80,7 @@ class _Ending:
             on_test = self._report(task.test, "predictions.csv")
             scored = scored or on_test
         elif needed := task.modality.needed_for_next_rows():
-            self._notes.append(f"To forecast beyond the data, give the coming {needed[0]!r} with --test.")
+            self._notes.append(f"To forecast beyond the data, give the future values of {needed[0]!r} with --test.")
         elif coming := task.modality.next_rows(task.train):
             self._report(coming, "forecast.csv")
         progress("scoring")
@@ -85,12 +88,10 @@ class _Ending:
         verdict = self._judge(validation, scored)
         thresholds = self._thresholds(validation, scored)
         progress("drawing")
-        where = "validation rows" if scored is None else "sealed holdout" if split.holdout else "test rows"
-        picture = draw(task, *(scored or (self._scorer.rows, validation)), where)
-        spare = budget.remaining(self._history, self._shop.clock.elapsed)
-        picture = picture.model_copy(
-            update={"columns": influence(task, model, min(spare / 4, self._shop.clock.elapsed / 30 + 1))}
-        )
+        where = "validation rows" if scored is None else "holdout" if split.holdout else "test rows"
+        elapsed = self._shop.clock.elapsed
+        seconds = min(budget.remaining(self._history, elapsed) / 4, elapsed / 30 + 1)
+        picture = draw(task, model, *(scored or (self._scorer.rows, validation)), where, seconds)
         self._folder.write(PICTURE, picture.model_dump_json())
         return Finished(
             iteration=self._history.iteration,
@@ -123,7 +124,7 @@ class _Ending:
             self._notes.append(quoting_note(quoted, name))
 
     def _judge(self, validation: pd.DataFrame, scored: tuple[Rows, pd.DataFrame] | None) -> dict[str, Any]:
-        """The test scores, and whether the model beats the constant guess by more than luck would."""
+        """Returns the test scores, and whether the model beats the baseline by more than luck would."""
         task, constant = self._task, self._folder.validation_predictions(0)
         tried = max(1, len(self._history.candidates) + (len(self._model.weights) > 1))
         stands_out = _is_ahead(self._scorer, validation, constant, tried)
@@ -135,18 +136,23 @@ class _Ending:
             and task.is_classification
             and (unseen := set(rows.classes) - set(predictions.columns))
         ):
-            self._notes.append(f"Classes that the model never saw count as mistakes: {sorted(unseen)[:5]}.")
+            self._notes.append(
+                f"The model never saw these classes in training, so their rows count as mistakes: {sorted(unseen)[:5]}."
+            )
         scorer = Scorer(task, rows)
         if math.isnan(score := scorer.score(predictions)):
-            self._notes.append(f"{task.metric.name} is not defined on the sealed rows: they are too alike.")
+            self._notes.append(
+                f"{task.metric.name} is not defined on the test rows, because their targets are too alike."
+            )
             return {"beats_constant": stands_out}
         guessed, interval = self._constant_guess(rows), scorer.interval(predictions)
         promised = self._scorer.interval(validation)
         if interval and promised and (interval[0] > promised[1] or interval[1] < promised[0]):
             way = "better" if task.metric.gain(score, over=promised[0]) > 0 else "worse"
             self._notes.append(
-                f"The test score is far {way} than the validation's interval, {promised[0]:.4g} to {promised[1]:.4g}. "
-                "The sealed rows may differ from the others in time or origin, so check that they are like those "
+                f"The test score is far {way} than the validation score, whose interval is "
+                f"{promised[0]:.4g} to {promised[1]:.4g}. "
+                "The test rows may differ from the others in time or origin, so check that they are like those "
                 "you will predict."
             )
         confirmed = _is_ahead(scorer, predictions, guessed) and (
@@ -195,3 +201,18 @@ class _Ending:
 def _is_ahead(scorer: Scorer, ours: pd.DataFrame, theirs: pd.DataFrame, tried: int = 1) -> bool:
     noise = scorer.noise(ours, theirs, tried)
     return noise is not None and scorer.metric.gain(scorer.score(ours), over=scorer.score(theirs)) > noise + 1e-12
+
+
+def predictions_table(task: Task, rows: Rows, predictions: pd.DataFrame) -> pd.DataFrame:
+    return Answers(task.spec, task.targets, task.positives).table(rows.keys, predictions)
+
+
+def submission_table(task: Task, predictions: pd.DataFrame) -> pd.DataFrame:
+    assert task.submission is not None
+    answers, table = Answers(task.spec, task.targets, task.positives).values(predictions), task.submission.cells.copy()
+    for name, (target, label) in task.submission.sources.items():
+        column = answers[target]
+        if label is not None:
+            column = probabilities_of(predictions, target).reindex(columns=[label], fill_value=0.0)[label]
+        table[name] = column.to_numpy()[task.submission.rows]
+    return table

@@ -1,27 +1,33 @@
-"""A small sample of a model's predictions beside the truth, in the form that suits the task."""
+"""Gathers what the report draws: predictions beside the truth, and the columns that the model relies on."""
 
+import time
+from functools import partial
+
+import numpy as np
 import pandas as pd
 
+from dsagent.orchestration.evaluation.products import ScriptFailed
+from dsagent.orchestration.finish.final_model import FinalModel
 from dsagent.orchestration.runs.picture import Confusion, Line, Picture
 from dsagent.runtime.predictions import probabilities_of
 from dsagent.runtime.schema.rows import Rows
 from dsagent.tasks.task import Task
 
 MOST_CLASSES, MOST_POINTS = 10, 600
+FEWEST_ROWS, MOST_ROWS, MOST_CELLS = 20, 300, 2_000_000
 
 
-def draw(task: Task, rows: Rows, predictions: pd.DataFrame, where: str) -> Picture:
+def draw(task: Task, model: FinalModel, rows: Rows, predictions: pd.DataFrame, where: str, seconds: float) -> Picture:
+    """`seconds` is the time for measuring the importance of the columns."""
     target = task.targets[0]
+    picture = partial(Picture, target=target, rows=where, columns=_influence(task, model, seconds))
     if task.is_classification:
         predicted = probabilities_of(predictions, target).idxmax(axis=1)
-        return Picture(
-            target=target, rows=where, confusion=_confusion(rows.y[target], predicted.set_axis(rows.y.index))
-        )
+        return picture(confusion=_confusion(rows.y[target], predicted.set_axis(rows.y.index)))
     table = pd.DataFrame({"actual": rows.y[target].to_numpy(), "predicted": predictions[target].to_numpy()})
     if lines := task.modality.lines(task.train, rows, table):
-        return Picture(target=target, rows=where, lines=[Line(**line) for line in lines])
-    sample = table.sample(min(len(table), MOST_POINTS), random_state=0)
-    return Picture(target=target, rows=where, points=sample.to_numpy().tolist())
+        return picture(lines=[Line(**line) for line in lines])
+    return picture(points=table.sample(min(len(table), MOST_POINTS), random_state=0).to_numpy().tolist())
 
 
 def _confusion(actual: "pd.Series", predicted: "pd.Series") -> Confusion:
@@ -31,3 +37,37 @@ def _confusion(actual: "pd.Series", predicted: "pd.Series") -> Confusion:
     labels += [others] * bool((actual == others).any() or (predicted == others).any())
     counts = pd.crosstab(actual.to_numpy(), predicted.to_numpy()).reindex(index=labels, columns=labels, fill_value=0)
     return Confusion(labels=labels, counts=counts.to_numpy().tolist())
+
+
+def _influence(task: Task, model: FinalModel, seconds: float) -> list[tuple[str, float]] | None:
+    """Measures how far the main script's predictions move when each column is shuffled. It needs no labels.
+
+    Returns None if that would take much longer than `seconds`, or if the script fails.
+    """
+    groups, as_a_whole = task.modality.shuffled_together(task.train.X), not task.modality.has_independent_rows
+    attempt, predict = model.probe()
+    if not groups:
+        return []
+    pool = (task.test.X if task.test else task.train.X.iloc[:0]) if as_a_whole else task.train.X
+    # A lone text keeps its vector when it moves to another row, and a pair does not.
+    is_pair = len(task.texts) > 1
+    ms = (attempt.predict_ms or 0) - attempt.embed_ms * (not is_pair)
+    affordable = min(1e6 * seconds / (ms + 1), MOST_CELLS / pool.shape[1]) / (len(groups) + 1)
+    count = len(pool) if as_a_whole else int(min(affordable, MOST_ROWS, len(pool)))
+    if seconds < 1 or not 0 < count <= affordable or count < min(FEWEST_ROWS, len(pool)):
+        return None
+    X = pool if as_a_whole else pool.sample(count, random_state=0).reset_index(drop=True)
+    order = np.random.default_rng(0).permutation(count)
+    tables = [X, *(X.assign(**{name: X[name].to_numpy()[order] for name in names}) for names in groups.values())]
+    # A forecast cannot be asked for the same row twice at once.
+    jobs, deadline = tables if as_a_whole else [pd.concat(tables, ignore_index=True)], time.monotonic() + 3 * seconds
+    try:
+        values = np.vstack([predict(job, max(0, deadline - time.monotonic())).to_numpy() for job in jobs])
+    except ScriptFailed:
+        return None
+    if not task.is_classification:
+        values = values / (task.train.y.std().to_numpy() + 1e-12)
+    plain, *shuffled = np.split(values, len(tables))
+    moved = pd.Series([np.abs(other - plain).mean() for other in shuffled], index=list(groups))
+    shares = (moved / moved.sum()).dropna().sort_values(ascending=False)
+    return [(str(name), round(float(share), 4)) for name, share in shares.items()]

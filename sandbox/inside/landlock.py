@@ -1,4 +1,4 @@
-"""File rules, through Linux's Landlock. It needs no privilege and nothing installed."""
+"""Limits the files that a process can reach, through Linux's Landlock. It needs no privilege and no install."""
 
 import ctypes
 import os
@@ -25,7 +25,7 @@ def syscall(number: int, *arguments: int | bytes | None) -> int:
 
 
 def version() -> int:
-    """0 where there is no Landlock."""
+    """Returns 0 where there is no Landlock."""
     try:
         return syscall(_CREATE_RULESET, None, 0, 1) if sys.platform == "linux" else 0
     except OSError:

@@ -1,4 +1,4 @@
-"""The files in a job's folder, and the libraries that scripts are offered."""
+"""Names the files in a job's folder, and the libraries that scripts are offered."""
 
 SCRIPT = "solution.py"
 TASK = "task.json"

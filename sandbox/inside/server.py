@@ -67,7 +67,7 @@ def serve(settings: dict[str, Any]) -> None:
 
 
 def _preload() -> dict[str, str]:
-    """The versions of the libraries that are there. LightGBM, for one, does not import without libgomp."""
+    """Imports the libraries and returns the versions of those that work. LightGBM, for one, needs libgomp."""
     # joblib would run everything in turn where it finds no /dev/shm, though its threads need none.
     with warnings.catch_warnings(action="ignore"):
         with mock.patch("_multiprocessing.SemLock"):
@@ -84,7 +84,7 @@ def _preload() -> dict[str, str]:
 
 
 def _importable() -> list[str]:
-    """More than there are, since any folder on the path can be a package."""
+    """Lists the modules that can be imported. It lists too many, since any folder on the path can be a package."""
     names = {entry.name.partition(".")[0] for path in map(Path, sys.path) if path.is_dir() for entry in path.iterdir()}
     return sorted(name for name in {*names, *sys.stdlib_module_names, *sys.modules} if name.isidentifier())
 

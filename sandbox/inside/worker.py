@@ -1,4 +1,4 @@
-"""The process that runs a script."""
+"""Runs a script in a confined process."""
 
 import contextlib
 import multiprocessing.pool
@@ -68,7 +68,7 @@ def _prefer_threads() -> None:
 
 
 def _explain(error: BaseException, folder: Path, action: str) -> str:
-    """The script's own frames and the last library frame: the rest tells a reader nothing."""
+    """Reports the script's own frames and the last library frame, since the rest tells a reader nothing."""
     if isinstance(error, ContractError):
         return str(error)
     frames = traceback.extract_tb(error.__traceback__)

@@ -24,7 +24,7 @@ _MANY = {
 
 
 def resolve_names(spec: TaskSpec, table: Table, side_drops: set[str]) -> TaskSpec:
-    """With every column spelt as in the file. `side_drops` were dropped from a side table."""
+    """Spells every column as the file does. `side_drops` are those that were dropped from a side table."""
     if not spec.target:
         raise InputError(f"Say which column to predict with --target. {suggest('', table.cells.columns, 30)}")
     spec = spec.model_copy(update={"drop": tuple(name for name in spec.drop if name not in side_drops)})

@@ -16,7 +16,7 @@ _SAMPLE = re.compile(r".*submi(ssion|t).*")
 
 
 def locate(data: Path, given: TaskSpec) -> tuple[Path, TaskSpec]:
-    """The training file, and all that the folder and the user have said."""
+    """Returns the training file, and all that the folder and the user have said about the task."""
     if not data.is_dir():
         return data, _with_joins_found(given, data.parent)
     train, tables = training_file(data), _tables(data)
@@ -100,7 +100,7 @@ def _with_joins_found(spec: TaskSpec, folder: Path) -> TaskSpec:
 
 
 def _tables(folder: Path) -> dict[str, Path]:
-    """By their names without the endings. Of one table in several formats, the plainest."""
+    """Finds the tables by their names without the endings. Of one table in several formats, the plainest wins."""
     found = [(match, path) for path in _contents(folder) if (match := TABLE_NAME.fullmatch(path.name.lower()))]
     found.sort(key=lambda pair: (bool(pair[0][3]), _ENDINGS.index(pair[0][2])), reverse=True)
     return {match[1]: path for match, path in found if not path.is_dir()}

@@ -55,7 +55,8 @@ def plan_forecast(spec: TaskSpec, train: Rows, valid: Rows | None, test: Rows | 
     withheld = tuple(name for name in varying if name not in known)
     if withheld:
         notes.append(
-            f"Not known in advance, and so withheld from every horizon: {', '.join(withheld)}. --known COL overrules."
+            f"These columns are not known in advance, so their future values are withheld: {', '.join(withheld)}. "
+            "If one is known, pass --known COL."
         )
     if future is not None and (new := set(future[SERIES]) - set(past[SERIES])):
         notes.append(f"{len(new)} series of the test rows have no past, such as {min(new)!r}.")
@@ -70,7 +71,7 @@ def _reach(
     season: int,
     whose: str = "test",
 ) -> tuple[int, int]:
-    """The gap and the horizon: those of the test rows, if there are any."""
+    """Returns the gap and the horizon, which are those of the test rows if there are any."""
     last = int(past[STEP].max())
     gap = Gap(spec.gap).steps(calendar, past[spec.time_column].max())
     if future is None:
@@ -78,7 +79,7 @@ def _reach(
     ends = past.groupby(SERIES)[STEP].max()
     if early := int((future[STEP] <= future[SERIES].map(ends)).sum()):
         raise InputError(
-            f"{early} {whose} row(s) are not later than their series' training rows, so this is no forecast. "
+            f"{early} {whose} row(s) are not later than their series' training rows, so this is not a forecast. "
             "Remove them, or pass --modality tabular."
         )
     ahead = future[STEP] - last
@@ -95,7 +96,7 @@ def _reach(
 def find_grid(
     spec: TaskSpec, columns: list[Column], X: pd.DataFrame, strict: bool
 ) -> tuple[str, tuple[str, ...]] | None:
-    """A time column, and the fewest other columns that leave one row at each time."""
+    """Finds a time column, and the fewest other columns that leave one row at each time."""
     times = [spec.time_column] if spec.time_column else [column.name for column in columns if column.type == "date"]
     if spec.series_column and len(times) == 1:
         return times[0], spec.series_column
@@ -126,7 +127,7 @@ def _is_regular(X: pd.DataFrame, time: str, keys: tuple[str, ...]) -> bool:
 
 
 def _varying_columns(X: pd.DataFrame, time: str, keys: tuple[str, ...]) -> list[str]:
-    """Those that change within a series."""
+    """Lists the columns that change within a series."""
     counts = X.groupby(_series(X, keys)).nunique(dropna=False).max()
     return [name for name in X.columns if counts[name] > 1 and name != time]
 

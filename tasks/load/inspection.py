@@ -1,4 +1,4 @@
-"""How a file is read, with or without a target."""
+"""Reports how a file is read, with or without a target."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,7 +17,7 @@ from dsagent.tasks.spec import TaskSpec
 class Inspection:
     rows: int
     columns: dict[str, str]
-    """Each one's type."""
+    """The type of each column."""
     medians: dict[str, float] = field(default_factory=dict)
     missing: dict[str, int] = field(default_factory=dict)
     examples: dict[str, list[str]] = field(default_factory=dict)
@@ -27,7 +27,7 @@ class Inspection:
     kind: str | None = None
     metric: str | None = None
     classes: dict[str, int] | None = None
-    """Of the first target, with their rows."""
+    """The classes of the first target, with the number of rows of each."""
 
 
 def inspect_data(data: Path, given: TaskSpec) -> Inspection:

@@ -23,7 +23,7 @@ WORDS_A_COLUMN = 1.5
 
 
 def infer_kind(spec: TaskSpec, columns: list[Column], train: Rows, test: Rows | None, notes: list[str]) -> TaskSpec:
-    """The spec with its modality, and for a forecast with its time and series columns."""
+    """Adds the modality to the spec, and for a forecast the time and series columns too."""
     asked = [f"--{key.replace('_', '-')}" for key in ("horizon", "season", "known") if getattr(spec, key)]
     asked += ["--series-column"] * (bool(spec.series_column) and spec.problem == "regression")
     if asked and (spec.problem != "regression" or spec.modality not in (None, "time_series")):

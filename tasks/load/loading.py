@@ -1,6 +1,5 @@
-"""From a file or a task folder to a Task. Bad input is refused here, before anything is spent."""
+"""Makes a Task from a file or a task folder. Bad input is refused here, before anything is spent."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,6 +8,7 @@ import numpy as np
 
 from dsagent.runtime.errors import InputError
 from dsagent.runtime.formats.reading import Table
+from dsagent.runtime.saved import digest
 from dsagent.runtime.schema.column import Column
 from dsagent.runtime.schema.conversion import read_rows, require_columns, row_keys
 from dsagent.runtime.schema.intake import Intake
@@ -16,9 +16,8 @@ from dsagent.runtime.schema.joins import split_join
 from dsagent.runtime.schema.rows import Rows
 from dsagent.runtime.submission import Submission
 from dsagent.tasks.load.folder import PACKED, locate
-from dsagent.tasks.load.framing import Framing, frame
+from dsagent.tasks.load.framing import Framing, Sources, frame, read_sources
 from dsagent.tasks.load.kinds import infer_kind, set_up
-from dsagent.tasks.load.sources import Sources, read_sources
 from dsagent.tasks.load.structure import with_structure
 from dsagent.tasks.load.targets import check_learnable, choose_metric
 from dsagent.tasks.spec import TaskSpec
@@ -64,8 +63,8 @@ def read_task(data: Path, given: TaskSpec | None, like: Intake | None = None, co
         columns=framing.columns,
         train=train,
         test=test,
-        digest=_digest(path),
-        other_digests={str(other): _digest(other) for other in others},
+        digest=digest(path),
+        other_digests={str(other): digest(other) for other in others},
         inferred=[key for key, value in spec if value and not getattr(stated, key) and key not in ("name", "types")],
         notes=notes,
         validation_rows=len(valid or ()),
@@ -83,7 +82,7 @@ def _without_dropped_joins(spec: TaskSpec) -> TaskSpec:
 
 
 def _read(framing: Framing, notes: list[str]) -> tuple[TaskSpec, Rows, Rows | None, Rows | None]:
-    """The spec with its kind, and the training, validation and test rows. The first end with the second."""
+    """Returns the spec with its kind, and the training, validation and test rows. The first end with the second."""
     sources, spec = framing.sources, framing.spec
 
     def read(table: Table, fewest: int) -> Rows:
@@ -129,8 +128,3 @@ def _submission(task: Task, sources: Sources, insist: bool) -> Submission | None
             raise
         task.notes.append(f"No submission will be written. {error}")
         return None
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -5,6 +5,7 @@ from collections import defaultdict
 
 import pandas as pd
 
+from dsagent.runtime.errors import listed
 from dsagent.runtime.formats.reading import Table
 from dsagent.runtime.schema.column import CURRENCY, Column, is_missing, to_numbers
 from dsagent.runtime.schema.dates import look_like_dates
@@ -29,8 +30,8 @@ def remarks(table: Table, columns: list[Column], stated: set[str]) -> list[str]:
             doubts += _number_doubts(cells, distinct, column)
         elif column.name not in stated:
             doubts += _category_doubts(cells[~is_missing(cells)], column.name)
-    told = [f"Converted {what}: {_listed(names)}." for what, names in converted.items()]
-    more = [f"{len(doubts) - _NAMED} more columns leave such doubts."] * (len(doubts) > _NAMED)
+    told = [f"Converted {what}: {listed(names, _NAMED)}." for what, names in converted.items()]
+    more = [f"{len(doubts) - _NAMED} more columns may have been misread in such ways."] * (len(doubts) > _NAMED)
     return told + doubts[:_NAMED] + more
 
 
@@ -62,7 +63,7 @@ def _number_doubts(cells: "pd.Series[str]", distinct: "pd.Series[str]", column: 
         others = column.convert(cells[~is_it])
         if is_it.sum() > 1 and not (others / float(mark) > 0.5).any():
             doubts.append(
-                f"{name!r} holds {mark}, far from its other values. If it marks a gap, pass --missing={mark}."
+                f"{name!r} holds {mark}, far from its other values. If it marks a missing value, pass --missing={mark}."
             )
     return doubts
 
@@ -78,11 +79,7 @@ def _category_doubts(present: "pd.Series[str]", name: str) -> list[str]:
     if either.mean() >= 0.75 and not numbers.all():
         odd = present[~either] if not either.all() else present[~numbers]
         example = f"such as {odd.iloc[0][:40]!r} on line {odd.index[0]}"
-        return [f"{name!r} is mostly numbers, but has other cells, {example}, {taken}, or --missing if it marks a gap."]
+        return [f"{name!r} is mostly numbers, but has other cells, {example}, {taken}, or name it with --missing."]
     if present.nunique() > FEW_VALUES and present.str.fullmatch(r"-?\d[\d.,]* [^\d\s]{1,6}").all():
         return [f"{name!r} holds numbers with units, {taken}."]
     return []
-
-
-def _listed(names: list[str]) -> str:
-    return ", ".join(map(repr, names[:_NAMED])) + f" and {len(names) - _NAMED} more" * (len(names) > _NAMED)

@@ -1,4 +1,4 @@
-"""Sequences. Scripts get them wide: a row a sequence, in columns `<channel>_<step>`, blank after its end."""
+"""Recognises sequences. Scripts get one in each row, in columns `<channel>_<step>` that are blank after its end."""
 
 import re
 from collections import defaultdict
@@ -49,7 +49,7 @@ def look_like_sequences(channels: dict[str, list[str]], X: pd.DataFrame) -> bool
 
 
 def are_classed(table: Table, columns: list[Column], spec: TaskSpec) -> bool:
-    """Sequences whose target runs through a few consecutive whole numbers, which are then codes for classes."""
+    """Tells whether these are sequences with a few consecutive whole numbers as targets, which are then classes."""
     cells = table.cells[spec.target[0]]
     if len(spec.target) > 1 or spec.modality == "tabular" or not cells.str.fullmatch(r"\d{0,3}").all():
         return False

@@ -51,7 +51,7 @@ def _choose(task: Task, name: str, why: str, how: str, chosen: Task) -> Task:
     if can_split(chosen):
         task.notes.append(f"{why} {how} To split without regard to it, pass --trust {shlex.quote(name)}.")
         return chosen
-    text = f"{why} They cannot be split by it, since too few rows or classes would be left to learn from or to score."
+    text = f"{why} They cannot be split by it, since too few rows or classes would be left to train on or to score."
     return replace(task, leaks=[*task.leaks, Leak(name=name, text=text, remedy="Add rows.", droppable=False)])
 
 
@@ -75,7 +75,7 @@ def _by_group(task: Task) -> Task:
 
 
 def _entities(task: Task) -> list[str]:
-    """The columns that name a customer, a patient or the like with several rows. The most telling comes first."""
+    """Finds the columns that name a customer, a patient or the like with several rows, the most telling first."""
     rows, y = task.train, task.train.y.iloc[:, 0]
     X = rows.X.assign(**{name: rows.keys[name] for name in rows.keys.columns if name == task.spec.id_column})
     counts = X.nunique()
@@ -107,7 +107,7 @@ def _fixes_others(values: "pd.Series", others: pd.DataFrame, y: "pd.Series") -> 
     has_target = bool(fixed.iloc[-1]) and y.value_counts(normalize=True).max() < 0.8
     if values.dtype == object:
         return has_target or fixed.sum() >= 2
-    # Neighbouring quantities have like targets, and neighbouring ids do not.
+    # Neighbouring quantities have similar targets, and neighbouring ids do not.
     firsts = ~values.duplicated()
     return has_target and agreement(values[firsts], y[firsts]) < 0.5
 
@@ -132,7 +132,7 @@ def _by_time(task: Task) -> Task:
             task.notes.append(f"{why} The test rows are mixed in among them, so the split need not go forward in time.")
     if found or task.spec.group_column or not _drifts_by_position(task):
         return task
-    why = "Neighbouring rows have like targets, as if the file were in order of time."
+    why = "Neighbouring rows have similar targets, as if the file were in order of time."
     how = "The split goes forward through the file, so the scores hold for later rows."
     return _choose(task, ORDER, why, how, replace(task, in_file_order=True))
 
@@ -187,7 +187,7 @@ def _with_copies(task: Task, near: bool) -> Task:
     if repeats + seen.sum() < 3 or max(repeats / len(own), seen.mean() if test else 0) < 0.01:
         return task
     why = f"{repeats + seen.sum()} rows are copies or near copies of others."
-    how = "No row is scored by a model that has learnt from its copy."
+    how = "No row is scored by a model that was trained on a copy of it."
     if test and seen.any():
         seen |= len(test.labelled) - seen.sum() < FEWEST_TEST_ROWS
         how += f" So {seen.sum()} of the {len(test)} test rows are predicted but not scored."

@@ -19,7 +19,7 @@ _BY_TYPE: dict[str, Problem] = {"number": "regression", "category": "classificat
 
 
 def stated_problem(spec: TaskSpec) -> Problem | None:
-    """What the user's other words already imply."""
+    """Returns the problem that the user's other options imply, if they do."""
     said: dict[str, Problem | None] = {f"--problem {spec.problem}": spec.problem}
     if spec.metric and not spec.has_own_metric:
         said[spec.metric] = needed = get_metric(spec.metric).problem
@@ -97,7 +97,7 @@ def check_learnable(y: pd.DataFrame, has_classes: bool, notes: list[str]) -> Non
             if single := counts.index[counts == 1].tolist():
                 notes.append(f"{len(single)} class(es) of {name!r} have one row, too few to learn: {single[:5]}.")
             if marks := [label for label in counts.index if label in ("?", "NA", "N/A", "NaN", "nan", "NULL", "null")]:
-                notes.append(f"{marks[0]!r} is taken as a class of {name!r}. If it marks a gap, pass --missing.")
+                notes.append(f"{marks[0]!r} is taken as a class of {name!r}. If it means missing, pass --missing.")
             if counts.index.str.casefold().has_duplicates:
                 notes.append(f"Some classes of {name!r} differ only in letter case. They are kept apart.")
 

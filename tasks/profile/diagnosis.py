@@ -1,4 +1,4 @@
-"""Where a script's validation predictions go wrong, in a few lines that a plan can start from."""
+"""Says where a script's validation predictions go wrong, in a few lines that a plan can start from."""
 
 import json
 
@@ -55,7 +55,7 @@ def _of_classes(actual: "pd.Series", probabilities: pd.DataFrame) -> list[str]:
 
 
 def quarters(values: "pd.Series") -> "pd.Series":
-    """Each value's quarter, named by its range."""
+    """Gives each value its quartile, which is named by its range."""
     quarter = (values.rank(method="min") - 1) * PARTS // len(values)
     names = {number: f"{own.min():.3g} to {own.max():.3g}" for number, own in values.groupby(quarter)}
     return pd.Series(pd.Categorical(quarter.map(names), categories=list(dict.fromkeys(names.values()))))

@@ -1,4 +1,4 @@
-"""Finds what would make a score too good and only the user can settle. It reads no sealed label."""
+"""Finds leaks: what would make a score too good, and only the user can settle. It reads no label of the holdout."""
 
 import shlex
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from dsagent.tasks.task import Task
 
 MOST_ROWS, FEWEST_ROWS = 20_000, 30
 CLASSES_GIVEN, QUANTITY_GIVEN, BLANKS_GIVE = 0.92, 0.98, 0.8
-"""On a scale from 0, chance, to 1, certainty."""
+"""These limits are on a scale from 0, which is chance, to 1, which is certainty."""
 
 
 def find_leaks(task: Task, split: Split) -> tuple[list[Leak], list[str]]:
@@ -38,11 +38,13 @@ def _side_tables(task: Task) -> Iterator[Leak]:
     for join in task.joins:
         keys = [key.name for key in join.keys]
         if join.later:
-            yield Leak(name=join.name, text=f"{join.name} tells of the future: {join.later}.", remedy=remedy)
+            yield Leak(
+                name=join.name, text=f"{join.name} holds information from the future: {join.later}.", remedy=remedy
+            )
             continue
         is_blind = join.later is None and join.aggregated and time and time not in keys and set(keys) <= set(X)
         if is_blind and (X.groupby(keys)[str(time)].nunique() > 1).mean() > 0.05:
-            text = f"{join.name} is summed up whole, so a key's earlier rows may be told of what happened later."
+            text = f"{join.name} is aggregated over all time, so a key's earlier rows may see what happened later."
             yield Leak(name=join.name, text=text, remedy=remedy)
 
 
@@ -61,16 +63,16 @@ def giveaways(task: Task, rows: Rows) -> Iterator[Leak]:
         y, found = rows.y[target], set[str]()
         for name in (name for name in names if name not in keys):
             if task.is_classification and _blanks_tell(X[name], y):
-                how = "whether it is blank all but settles"
+                how = "whether it is blank almost determines"
             elif name not in task.texts and agreement(X[name], y) >= least:
-                how = "by itself it all but settles"
+                how = "by itself it almost determines"
             else:
                 continue
             found.add(name)
             yield _leak(name, f"{how} {target!r}")
         for first, second in combinations(dates, 2):
             if not found & {first, second} and agreement(X[first] - X[second], y) >= least:
-                yield _leak(first, f"its distance from {second!r} all but settles {target!r}")
+                yield _leak(first, f"its distance from {second!r} almost determines {target!r}")
         if not task.is_classification and len(parts := _summands(X[names].select_dtypes("number"), y)) > 1:
             yield from (_leak(name, f"{target!r} is the sum or difference of {', '.join(parts)}") for name in parts)
 
@@ -84,7 +86,7 @@ def _leak(name: str, why: str) -> Leak:
 
 
 def agreement(values: "pd.Series", y: "pd.Series") -> float:
-    """How well a row's target is foretold by that of the next row, once they are sorted by these values."""
+    """Measures how well a row's target is predicted by that of the next row, once they are sorted by these values."""
     order = np.argsort(pd.factorize(values, sort=True)[0], kind="stable")
     if y.dtype != object:
         ranks = y.rank().to_numpy()[order]

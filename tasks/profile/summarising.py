@@ -1,4 +1,4 @@
-"""Describes a task from its development rows alone: sealed rows steer nothing."""
+"""Describes a task without its holdout, so that those rows influence nothing."""
 
 import warnings
 from collections import Counter

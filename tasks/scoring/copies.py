@@ -57,7 +57,7 @@ def linked(count: int, pairs: Iterable[Pairs]) -> Positions:
 
 
 def _mostly_equal(codes: NDArray[np.intp], hashes: NDArray[np.uint64], random: np.random.Generator) -> Iterator[Pairs]:
-    """Rows that differ in a few cells only, such as the time of an export."""
+    """Finds rows that differ in a few cells only, such as the time of an export."""
     columns, count = codes.shape
     rarity = np.array([np.log(count / np.bincount(column)[column], dtype=np.float32) for column in codes])
     subsets = {tuple(sorted(random.permutation(columns)[: columns * 2 // 3])) for _ in range(ROUNDS)}
@@ -68,7 +68,7 @@ def _mostly_equal(codes: NDArray[np.intp], hashes: NDArray[np.uint64], random: n
 
 
 def _close(X: pd.DataFrame) -> Iterator[Pairs]:
-    """Rows whose numbers differ by a little noise or by rounding."""
+    """Finds rows whose numbers differ only by a little noise or by rounding."""
     numbers = X.select_dtypes("number")
     ranks = numbers.rank(pct=True).fillna(-1).to_numpy()
     fine = ranks[:, numbers.nunique().to_numpy() > 1 / CLOSE][:, :8]

@@ -40,7 +40,7 @@ def rule_of(task: Task) -> tuple[str, str]:
 
 
 def holdout(task: Task, rows: Rows, seed: int, fresh: NDArray[np.bool_]) -> Fold | None:
-    """About a fifth of the rows, or a forecast's last horizon. Only `fresh` rows are held out."""
+    """Holds out about a fifth of the rows, or a forecast's last horizon. Only `fresh` rows are held out."""
     if task.is_ordered:
         own = task.modality.folds(rows, 5)
         last = _in_time(task, rows, [0.8], seed) if own is None else own
@@ -90,7 +90,7 @@ def _ties(task: Task, rows: Rows) -> Positions:
 
 
 def _strata(y: pd.DataFrame) -> "pd.Series":
-    """With several targets, each row's rarest label."""
+    """Returns the labels to stratify by. With several targets, each row's rarest label counts."""
     if y.shape[1] == 1:
         return y.iloc[:, 0]
     return pd.DataFrame({name: y[name].map(y[name].value_counts()) for name in y.columns}).min(axis=1)
@@ -116,7 +116,7 @@ def _in_time(task: Task, rows: Rows, starts: list[float], seed: int) -> list[Fol
 
 
 def _keys(task: Task, rows: Rows, role: str) -> tuple[Positions, "pd.Index"]:
-    """Each row's rank among the column's distinct values, and those values.
+    """Returns each row's rank among the column's distinct values, and those values.
 
     In a column that the user did not name, a blank gets -1: it is a group of its own, or the earliest time.
     """

@@ -1,4 +1,4 @@
-"""`--gap`: the time between the last row that is learnt from and the first that is predicted."""
+"""Measures `--gap`, the time between the last training row and the first row that is predicted."""
 
 import pandas as pd
 
@@ -22,7 +22,7 @@ class Gap:
         return int(end - start)
 
     def periods_before(self, periods: "pd.Index", start: int) -> int:
-        """How many of the distinct times, in order, may be learnt from when validation begins at `start`."""
+        """Counts the distinct times, in order, that may be trained on when validation begins at `start`."""
         if not self._unit:
             return max(0, start - self._count)
         return int((periods < self._moved(periods[start], -1)).sum())

@@ -26,7 +26,7 @@ Prepare = Callable[[pd.DataFrame, pd.DataFrame, Positives], Weighted]
 class Metric:
     name: str
     problem: Problem | None
-    """None for the user's own."""
+    """This is None for the user's own metric."""
     higher_is_better: bool
     formula: Prepare
     bounds: tuple[float, float] = (-math.inf, math.inf)
@@ -34,7 +34,7 @@ class Metric:
     positives: Positives | None = None
 
     def prepare(self, truth: pd.DataFrame, predictions: pd.DataFrame) -> Weighted:
-        """The score as a function of the rows' weights: NaN where it is not defined, as for ROC AUC on one class."""
+        """Returns the score as a function of the rows' weights. It gives NaN where the metric is not defined."""
         with np.errstate(all="ignore"):
             return np.errstate(all="ignore")(self.formula(truth, predictions, self.positives or {}))
 
@@ -42,7 +42,7 @@ class Metric:
         return self.prepare(truth, predictions)(np.ones(len(truth)) if weights is None else weights)
 
     def gain(self, score: float, over: float) -> float:
-        """Positive when `score` is the better one."""
+        """The gain is positive when `score` is the better one."""
         return score - over if self.higher_is_better else over - score
 
 

@@ -1,4 +1,4 @@
-"""The user's own metric. It is their code, not a model's, and runs in this process."""
+"""Loads the user's own metric. It is their code, not a model's, and so runs in this process."""
 
 import importlib
 import inspect

@@ -33,7 +33,7 @@ class Scorer:
 
     @classmethod
     def of_folds(cls, task: Task, split: Split) -> "Scorer":
-        """For the validation rows of each fold, in the order of the folds."""
+        """Makes a scorer for the validation rows of each fold, in the order of the folds."""
         rows = split.development.take(np.concatenate([valid for _, valid in split.folds]))
         return cls(task, rows, np.repeat(np.arange(len(split.folds)), [len(valid) for _, valid in split.folds]))
 
@@ -56,14 +56,14 @@ class Scorer:
         return max(least, score - margin), min(most, score + margin)
 
     def noise(self, first: pd.DataFrame, second: pd.DataFrame, tried: int = 1) -> float | None:
-        """How far luck alone could put the best of `tried` scripts ahead of another."""
+        """Estimates how far luck alone could put the best of `tried` scripts ahead of another."""
         ours, theirs = self._prepare(first), self._prepare(second)
         margin = self._margin(lambda weights: ours(weights) - theirs(weights), (1 - CONFIDENCE) / 2 / tried)
         # Folds share training rows, so their errors are correlated in a way that resampling does not see.
         return None if margin is None else margin * (2**0.5 if self.fold.any() else 1)
 
     def _trials(self) -> int:
-        """How many separate chances of a mistake there were. Where classes count alike, the rarest sets it."""
+        """Counts the separate chances of a mistake. Where all classes count alike, the rarest sets the number."""
         counts = [int(unit.max()) + 1 for unit in self.units.values()]
         if self.metric.name != "accuracy":
             counts += [int(labels.value_counts().min()) for _, labels in self.rows.y.items()]
@@ -79,7 +79,7 @@ class Scorer:
         return [(mask, self.metric.prepare(self.rows.y.iloc[mask], predictions.iloc[mask])) for mask in masks]
 
     def _margin(self, statistic: Weighted, tail: float) -> float | None:
-        """Student's t on the bootstrap's standard error. Of several ways to resample, the widest counts."""
+        """Applies Student's t to the bootstrap's standard error. Of several ways to resample, the widest counts."""
         margins = []
         for unit in self.units.values():
             values, count = [], unit.max() + 1

@@ -1,4 +1,4 @@
-"""The folds that every candidate meets, and the rows that stay sealed until the end."""
+"""Makes the cross-validation folds that all scripts share, and the holdout that is kept for the final score."""
 
 from dataclasses import dataclass, replace
 
@@ -16,14 +16,14 @@ from dsagent.tasks.task import Fold, Task
 FEWEST_ROWS_TO_SEAL = 150
 """Below this a holdout would be too small to say anything, and too costly to spare."""
 HOLDOUT_SEED = 0
-"""Every run on the same data seals the same rows, so that none is scored on rows that chose an earlier run's script."""
+"""Every run on the same data has the same holdout, so that none is scored on rows that chose an earlier script."""
 FEWEST_FRESH_ROWS = 20
 
 
 @dataclass(frozen=True)
 class Split:
     development: Rows
-    """All that scripts and agents may learn from before the end."""
+    """The rows outside the holdout, which are all that scripts and agents may see before the end."""
     folds: list[Fold]
     """Training and validation positions in `development`."""
     holdout: Rows | None

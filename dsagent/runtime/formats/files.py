@@ -1,4 +1,4 @@
-"""Reading text whatever its encoding, and writing files that are never seen half done."""
+"""Reads text whatever its encoding, and writes files that are never seen half done."""
 
 import codecs
 import contextlib
@@ -31,7 +31,7 @@ def read_text(path: Path) -> tuple[str, str]:
 def read_lines(
     path: Path, encoding: str | None = None, binding: bool = True, shown: Path | None = None
 ) -> tuple[Iterator[str], str]:
-    """The same, a line at a time. An encoding that is not binding gives way to Unicode. Errors name `shown`."""
+    """Reads the text a line at a time. An encoding that is not binding gives way to Unicode. Errors name `shown`."""
     start, shown = first_bytes(path), shown or path
     for signature, what in _SIGNATURES.items():
         if start.startswith(signature):

@@ -63,7 +63,7 @@ def read_table(path: Path, dialect: Dialect | None = None) -> Table:
 
 
 def read_batches(path: Path, size: float, blank_rows: bool = False, dialect: Dialect | None = None) -> Iterator[Table]:
-    """In tables of about `size` characters, the last with the notes. `blank_rows` keeps lines such as `,,`."""
+    """Yields tables of about `size` characters, the last with the notes. `blank_rows` keeps lines such as `,,`."""
     notes, whole = list[str](), size == math.inf
     with unpacked(path) as (file, form):
         if whole:

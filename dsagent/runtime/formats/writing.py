@@ -44,7 +44,7 @@ def check_format(path: Path) -> None:
 
 
 def write_tables(path: Path, batches: Iterable[pd.DataFrame], exact: bool, notes: list[str]) -> None:
-    """In the format that the extension names. An earlier file stays unless all of the new one is written."""
+    """Writes the format that the extension names. An earlier file stays unless all of the new one is written."""
     check_format(path)
     suffix = path.suffix.lower()
     with replacing(path) as partial:

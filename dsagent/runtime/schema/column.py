@@ -57,7 +57,7 @@ class Column:
 
 
 def truths_in(cells: "pd.Series[str]") -> tuple[str, ...]:
-    """The first spelling of each, if the cells hold nothing but true and false."""
+    """Returns the first spelling of true and of false, if the cells hold nothing else."""
     distinct = [cell for cell in cells.unique() if cell][:8]
     spellings = {cell.lower(): cell for cell in reversed(distinct)}
     return tuple(spellings.values()) if spellings.keys() <= {"true", "false"} else ()
@@ -113,7 +113,7 @@ def to_dates(cells: "pd.Series[str]", date_format: str | None) -> "pd.Series[pd.
 
 
 def join_key(parts: "list[tuple[Column, pd.Series[str]]]") -> "pd.Series[str]":
-    """Equal where two files mean the same, as with `7` and `7.0`, or a date in two formats. Missing if any part is."""
+    """Makes keys that are equal where two files mean the same, as with `7` and `7.0`. A blank part gives no key."""
     texts = []
     for column, cells in parts:
         if column.type == "date":
@@ -123,5 +123,5 @@ def join_key(parts: "list[tuple[Column, pd.Series[str]]]") -> "pd.Series[str]":
 
 
 def combined(parts: "list[pd.Series[str]]") -> "pd.Series[str]":
-    """One key from several."""
+    """Makes one key from several."""
     return reduce(lambda first, second: first.str.cat(second, sep=" | "), parts)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..errors import InputError
+from ..errors import InputError, Note
 from ..formats.reading import Table
 from .column import OR, Column, is_missing
 from .dates import date_formats, only_in_order, order_of
@@ -90,7 +90,7 @@ def _convert(table: Table, column: Column, notes: list[str], whole: bool) -> "pd
             raise InputError(
                 f"{where}, {example}. Write them as the training file does, or leave them blank if they are unknown."
             )
-        notes.append(f"{where}, {example}. They count as missing.")
+        notes.append(Note.on(("unreadable", column.name), f"{where}, {example}. They count as missing."))
     return values
 
 

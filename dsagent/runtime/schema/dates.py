@@ -21,7 +21,7 @@ def look_like_dates(cells: "pd.Series[str]") -> bool:
 
 
 def date_formats(cells: "pd.Series[str]", order: str | None = None) -> list[str]:
-    """The readings that fit best. Two mean that day and month cannot be told apart. `order` is dmy or mdy."""
+    """Finds the formats that fit best. Two mean that day and month cannot be told apart. `order` is dmy or mdy."""
     if not look_like_dates(cells):
         return []
     sample = cells.drop_duplicates()
@@ -41,7 +41,7 @@ def date_formats(cells: "pd.Series[str]", order: str | None = None) -> list[str]
 
 
 def order_of(date_format: str | None) -> str | None:
-    """None where the text itself says which is the month."""
+    """Returns dmy or mdy, or None where the text itself says which is the month."""
     found = re.search(r"(?<!%Y.)%(d.%m|m.%d)", date_format or "")
     return found and ("dmy" if found[1].startswith("d") else "mdy")
 

@@ -1,4 +1,4 @@
-"""The rows that a forecast is asked for."""
+"""Makes the rows that a forecast is asked for."""
 
 from dataclasses import replace
 
@@ -21,7 +21,7 @@ def fill_fixed(test: Rows, train: Rows, forecast: Forecast) -> Rows:
 
 
 def next_rows(train: Rows, forecast: Forecast) -> Rows:
-    """The coming horizon of each series that is still open, for a user who gave no test file."""
+    """Makes the coming horizon of each series that is still open, for a user who gave no test file."""
     time, past = forecast.time_column, train.X
     recent = past[past[STEP] > past[STEP].max() - max(forecast.horizon, 3)]
     series = recent.drop_duplicates(SERIES, keep="last").sort_values(SERIES).drop(columns=time)
@@ -33,5 +33,5 @@ def next_rows(train: Rows, forecast: Forecast) -> Rows:
 
 
 def latest_rows(past: pd.DataFrame) -> pd.DataFrame:
-    """Where each series ended, which is all of the past that the two functions above need."""
+    """Keeps the last row of each series, which is all of the past that the two functions above need."""
     return past.sort_values(STEP, kind="stable").drop_duplicates(SERIES, keep="last").reset_index(drop=True)

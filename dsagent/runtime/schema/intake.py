@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from ..errors import InputError
+from ..errors import InputError, Note, listed
 from ..formats.dialect import Dialect
 from ..formats.reading import Table, read_batches, read_table
 from .column import Column
@@ -55,6 +55,10 @@ class Intake:
     def dialect(self) -> Dialect:
         return Dialect.of(self.spec).for_others([*(c.name for c in self.inputs(to_learn=True)), *self.spec.target])
 
+    def visible(self, X: pd.DataFrame) -> pd.DataFrame:
+        """Returns what a script's `predict` may see of these rows."""
+        return X.drop(columns=list(self.forecast.withheld)) if self.forecast else X
+
     def head(self, path: Path) -> Table:
         return next(read_batches(path, BATCH_CHARACTERS, dialect=self.dialect))
 
@@ -62,10 +66,9 @@ class Intake:
         needed = [*(column.name for column in self.inputs(to_learn)), *self.spec.target * to_learn]
         if not (lacking := [name for name in needed if not table.find(name)]):
             return
-        named = ", ".join(map(repr, lacking[:10])) + f" and {len(lacking) - 10} more" * (len(lacking) > 10)
         close = difflib.get_close_matches(lacking[0], [name for name in table.cells.columns if name not in needed], n=1)
         remedy = f"Is {close[0]!r} meant? Rename it." if close else "Add what is missing; its cells may be blank."
-        raise InputError(f"{table.path} lacks the column{'s' * (len(lacking) > 1)} {named}. {remedy}")
+        raise InputError(f"{table.path} lacks the column{'s' * (len(lacking) > 1)} {listed(lacking, 10)}. {remedy}")
 
     def newer_side_tables(self, files: Sequence[Path]) -> dict[str, Path]:
         """Each file stands in for the side table of its name, or for the only one."""
@@ -79,7 +82,7 @@ class Intake:
         return newer
 
     def rejoined(self, newer: Mapping[str, Path], notes: list[str]) -> "Intake":
-        """With newer side tables, summed up into the same columns."""
+        """Returns a copy with newer side tables, which are aggregated into the same columns."""
         used = {column.name for column in self.columns if column.type not in ("id", "empty")}
         used |= {key.name for join in self.joins.values() for key in join.keys}
         joins = {
@@ -99,9 +102,9 @@ class Intake:
             done += len(rows)
 
     def coming(self, horizon: int | None, notes: list[str]) -> Rows:
-        """The next steps of each series that is still open."""
+        """Makes the next steps of each series that is still open."""
         if not (forecast := self.forecast):
-            raise InputError("This model is no forecast, so it needs a file of rows, and takes no --horizon.")
+            raise InputError("This model is not a forecast, so it needs a file of rows and takes no --horizon.")
         if horizon is not None and horizon < 1:
             raise InputError(f"--horizon cannot be {horizon}. Give 1 or more.")
         steps = horizon or forecast.horizon
@@ -114,7 +117,7 @@ class Intake:
         return rows.take(rows.X.index[rows.X[SERIES].isin(open_series)].to_numpy())
 
     def labelled(self, path: Path, notes: list[str]) -> Rows:
-        """To learn from."""
+        """Reads rows with their targets, to train on."""
         table = read_table(path, self.dialect)
         self.check(table, to_learn=True)
         names = {table.require(name, "the target"): name for name in self.spec.target}
@@ -138,7 +141,7 @@ class Intake:
         return Rows(self.latest[[]], self.latest, self.latest[[]])
 
     def _prepared(self, tables: Iterable[Table], notes: list[str]) -> Iterator[tuple[Table, bool]]:
-        """Each batch with its side tables, and whether it is the last."""
+        """Yields each batch with its side tables, and whether it is the last."""
         matched = set[str]()
         for table, later in pairwise(chain(self.layout.whole_sequences(tables) if self.layout else tables, [None])):
             assert table
@@ -147,7 +150,8 @@ class Intake:
             for given, join in self.joins.items():
                 table = join.apply(table)
                 misses = join.misses(table, must_match=not later and given not in matched)
-                notes += [f"{note} A newer one can be given with --join FILE." for note in misses]
+                remedy = "A newer one can be given with --join FILE."
+                notes += [Note.on(("unmatched", given), f"{note} {remedy}") for note in misses]
                 if given not in matched and join.matches(table):
                     matched.add(given)
             yield self.layout.widen(table, notes) if self.layout else table, not later

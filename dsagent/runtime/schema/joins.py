@@ -1,4 +1,4 @@
-"""Side tables. Each is reduced to one row a key once, and then joined alike to training, test and later rows."""
+"""Reduces each side table to one row for each key, and joins it alike to training, test and later rows."""
 
 import re
 from collections.abc import Collection
@@ -24,9 +24,9 @@ FEWEST_LATER = 0.01
 @dataclass(frozen=True)
 class Join:
     name: str
-    """The file's."""
+    """The name of the file."""
     keys: list[Column]
-    """In the main table."""
+    """The key columns of the main table."""
     cells: pd.DataFrame
     """Strings, indexed by `join_key`."""
     columns: list[Column]

@@ -1,4 +1,4 @@
-"""Class labels: strings as the user wrote them here, and something handier for scripts."""
+"""Handles class labels, which are strings as the user wrote them here, and may be integers for scripts."""
 
 import re
 from collections.abc import Mapping
@@ -21,12 +21,12 @@ def native_labels(classes: list[str]) -> list[Any]:
 
 
 def classes_in(labels: "pd.Series[str]") -> list[str]:
-    """In the order of scikit-learn's `classes_`, which scripts may rely on."""
+    """Lists the classes in the order of scikit-learn's `classes_`, which scripts may rely on."""
     return [str(label) for label in sorted(native_labels(labels.dropna().unique().tolist()))]
 
 
 def positive_labels(y: pd.DataFrame, stated: str | None) -> dict[str, str]:
-    """For each target with two classes: the stated one, else the one that says yes, else the rarer."""
+    """Picks the positive class of each binary target: the stated one, else the one that says yes, else the rarer."""
     positives = {}
     for target in y.columns:
         counts = y[target].value_counts().sort_index()

@@ -87,5 +87,5 @@ class Rows:
 
     @property
     def classes(self) -> list[str]:
-        """Of the first target."""
+        """The classes of the first target."""
         return classes_in(self.y.iloc[:, 0])

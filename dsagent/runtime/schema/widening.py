@@ -1,4 +1,4 @@
-"""From a row a step to a row a sequence."""
+"""Reshapes a file with a row for each step into one with a row for each sequence."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -38,7 +38,7 @@ class Layout:
         return replace(table, cells=pd.concat([first, wide], axis=1))
 
     def whole_sequences(self, batches: Iterable[Table]) -> Iterator[Table]:
-        """The same rows, in batches that cut no sequence in two."""
+        """Yields the same rows, in batches that cut no sequence in two."""
         done, held = set[int](), None
         for table in batches:
             if held is not None:

@@ -192,7 +192,7 @@ def test_bad_orders_are_refused_and_nothing_is_lost(trained, do):
         "predict run later.csv --out later.csv": "one of the files to read",
         "predict run later.csv --out p.csv --threshold 0.5": "two classes",
         "predict run later.csv --out p.csv --join later.csv": "no side table",
-        "predict run --horizon 3 --out p.csv": "no forecast",
+        "predict run --horizon 3 --out p.csv": "not a forecast",
         "predict . later.csv --out p.csv": "not a run's folder",
         "refit run lacking.csv": "lacks the columns 'a', 'c'",
         "export run .": "not an empty folder",

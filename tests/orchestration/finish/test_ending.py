@@ -160,5 +160,6 @@ def test_a_class_of_one_row_and_one_that_only_the_test_has_are_reported(develop,
     data, test = write_csv(tmp_path / "d.csv", table[:80]), write_csv(tmp_path / "t.csv", table[80:])
     run = develop(None, data, test=test, replays=1, using=bank_with(tmp_path, "logistic-classifier"))
     assert any("have one row, too few to learn: ['lone']" in note for note in run.history.brief.task.notes)
-    assert "Classes that the model never saw count as mistakes: ['new']." in run.history.messages[-1].notes
+    note = "The model never saw these classes in training, so their rows count as mistakes: ['new']."
+    assert note in run.history.messages[-1].notes
     assert 0.8 <= run.result.test <= 0.95

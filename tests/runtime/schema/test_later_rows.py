@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dsagent.runtime.errors import InputError
+from dsagent.runtime.errors import InputError, Note
 from dsagent.runtime.schema import intake as intake_module
 from dsagent.runtime.schema.future import latest_rows
 from dsagent.runtime.schema.intake import Intake
+from dsagent.runtime.serving import _once_each
 from support import linear_table, load, write_csv
 
 
@@ -116,3 +117,12 @@ def test_a_newer_side_table_keeps_one_row_for_each_key(tmp_path):
     write_csv(Path("newer.csv"), side.assign(code="u"))
     with pytest.raises(InputError, match="several rows for 'u'"):
         intake.rejoined(newer, [])
+
+
+def test_notes_on_one_subject_are_shown_once_whatever_their_words():
+    notes = [
+        Note.on(("unreadable", "a"), "One."),
+        Note.on(("unreadable", "b"), "Two."),
+        Note.on(("unreadable", "a"), "3"),
+    ]
+    assert _once_each([*notes, "Four."]) == ["One. Later rows have more of the same.", "Two.", "Four."]

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dsagent.orchestration.finish.tables import submission_table
+from dsagent.orchestration.finish.finisher import submission_table
 from dsagent.runtime.errors import InputError
 from support import linear_table, load, write_csv
 

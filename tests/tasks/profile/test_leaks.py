@@ -1,8 +1,12 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import generated
+from dsagent.orchestration.runs.transcript import read_run
+from dsagent.tasks.load.loading import load_task
 from dsagent.tasks.profile.leaks import find_leaks
 from dsagent.tasks.profile.summarising import summarise
 from dsagent.tasks.scoring.splits import make_split
@@ -81,3 +85,14 @@ def test_a_task_with_other_side_rows_is_another_task(tmp_path):
     found = [identity(), *(identity(**calls(tmp_path, shifts)) for shifts in ([-9, -1], [-8, -1], [-9, -1]))]
     assert len(set(found)) == 3
     assert found[1] == found[3]
+
+
+@pytest.mark.parametrize("name", ["forecast", "paused", "stopped"])
+def test_a_task_has_the_identity_that_the_release_gave_it(name):
+    folder = Path(__file__).parents[2] / "stored" / name
+    stored = read_run(folder / "run").brief
+    # The release split recurring customers at random, which is now another task unless they are trusted.
+    task = load_task(folder / "data/train.csv", stored.given.model_copy(update={"trust": ("customer_id",)}))
+    summary = summarise(task, make_split(task, 0))
+    assert summary.split_rule != stored.task.split_rule
+    assert summary.identity == stored.task.identity

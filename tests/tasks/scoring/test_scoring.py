@@ -9,7 +9,7 @@ import pytest
 from scipy.stats import binomtest, spearmanr
 from sklearn import metrics
 
-from dsagent.orchestration.finish.tables import predictions_table
+from dsagent.orchestration.finish.finisher import predictions_table
 from dsagent.runtime.formats.writing import to_csv
 from dsagent.runtime.predictions import BadPredictions, as_probabilities, as_values
 from dsagent.tasks.load.loading import load_task
