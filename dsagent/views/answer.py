@@ -1,124 +1,147 @@
-"""What a run comes to: its scores, and how far they can be trusted."""
+"""This module words the outcome of a run: its scores, and how far they can be trusted."""
 
 from dataclasses import dataclass
 
 from dsagent.agents.history import History
 from dsagent.agents.messages import OutOfTime
 from dsagent.orchestration.runs.result import Result
-from dsagent.tasks.summary import Interval
-from dsagent.views.turns import Part
+from dsagent.tasks.summary import Interval, Leak, TaskSummary
+from dsagent.views.turns import Part, counted
+
+_BASELINE = "Baseline", "It predicts the same for every row."
+_UNFINISHED = {
+    "running": "The run is not finished, so it has no final score yet.",
+    "waiting": "The run is waiting for a person's answer. Continue it with `dsagent resume`.",
+    "interrupted": "The run was interrupted. Continue it with `dsagent resume`.",
+    "failed": "The run failed.",
+}
 
 
 @dataclass(frozen=True)
 class Score:
+    key: str
+    """This is the score's key in `Result.scores`, or `test` for the final model on the held-out rows."""
     name: str
+    remark: str
     value: float
     interval: Interval | None
-    remark: str = ""
-
-    @property
-    def cells(self) -> list[str]:
-        return [self.name, f"{self.value:.5g}", span(self.interval), self.remark]
 
 
 def validation_scores(result: Result) -> list[Score]:
-    names = {"constant": "Constant guess", "replay": "Replay", "agents": "With agents", "blend": "Blend"}
-    remarks = {"agents": _credit(result), "blend": f"of {len(result.blend)} scripts"}
+    words = {
+        "constant": _BASELINE,
+        "replay": ("Best replay", "It is a script from the case bank, run unchanged."),
+        "agents": ("With agents", _agents_gain(result)),
+        "blend": ("Ensemble", f"It is a weighted average of {len(result.blend)} scripts."),
+    }
     if result.stage == "deployment":
-        changed = {True: "changed the example", False: "left the example as it was", None: "wrote its own script"}
-        names["agents"], remarks["replay"] = "Adapter", result.replayed or ""
-        remarks["agents"] = changed[result.changed] + ", with mechanical repair" * bool(result.repaired)
+        did = {True: "changed the example", False: "left the example as it was", None: "wrote its own script"}
+        words["agents"] = "Adapter", f"It {did[result.changed]}." + " dsagent repaired it." * bool(result.repaired)
     elif result.stage == "refit":
-        names["replay"] = "Best script"
+        words["replay"] = "Best script", "It was trained again on this data."
     if result.protocol == "paper":
-        names["replay"] = "Random guess"
+        words["replay"] = "Random guess", "The paper's protocol starts from it."
     scores = result.scores.items()
-    return [
-        Score(names[key], score, result.intervals[key], remarks.get(key, ""))
-        for key, score in scores
-        if score is not None
+    return [Score(key, *words[key], score, result.intervals[key]) for key, score in scores if score is not None]
+
+
+def validation_table(result: Result) -> list[list[str]]:
+    """The first row is the header."""
+    rows = [
+        [score.name, f"{score.value:.5g}", span(score.interval), score.remark] for score in validation_scores(result)
     ]
+    return [["Validation", result.metric, "95% interval", ""], *rows]
 
 
 def test_scores(result: Result) -> list[Score]:
     if result.test is None or result.constant_test is None:
         return []
     return [
-        Score("Constant guess", result.constant_test, result.constant_test_interval),
-        Score("This model", result.test, result.test_interval),
+        Score("constant", *_BASELINE, result.constant_test, result.constant_test_interval),
+        Score("test", "Final model", "", result.test, result.test_interval),
     ]
 
 
-def sealed_rows(result: Result) -> str:
-    return "test rows" if result.test_on == "test" else "sealed holdout"
+def held_out(result: Result) -> str:
+    return "test rows" if result.test_on == "test" else "holdout"
+
+
+def validation_method(task: TaskSummary) -> str:
+    method = f"{task.folds}-fold cross-validation" if task.folds > 1 else "a single validation split"
+    return f"{method} ({task.split_rule})"
+
+
+def interval_method(task: TaskSummary) -> str:
+    return f"The validation intervals come from resampling {' or '.join(task.resampled_by)} (the bootstrap)."
 
 
 def headline(result: Result) -> list[Part]:
     if result.test is None:
         return []
-    advice = "Do not quote it yet." if result.leaks else "Quote this one."
-    ours = f"Test {result.metric}: {result.test:.5g} ({span(result.test_interval)}), on the {sealed_rows(result)}."
-    theirs = f"The constant guess gets {result.constant_test:.5g} ({span(result.constant_test_interval)}) there."
-    return [Part(f"{ours} {advice}", "strong"), Part(theirs)]
+    advice = (
+        "Do not report it until the warnings below are settled." if result.leaks else "This is the score to report."
+    )
+    ours = f"The final model's {result.metric} on the {held_out(result)} is {result.test:.5g}"
+    theirs = f"On the same rows, the baseline scores {result.constant_test:.5g}"
+    return [
+        Part(f"{ours} (95% interval: {span(result.test_interval)}). {advice}", "strong"),
+        Part(f"{theirs} (95% interval: {span(result.constant_test_interval)})."),
+    ]
 
 
 def cautions(result: Result, history: History) -> list[Part]:
-    """But for the leak warnings."""
+    """These are the things that a reader should know before relying on the model."""
+    parts = [leak_warning(leak) for leak in result.leaks]
     if result.predict_ms is None:
-        return [
-            Part(
-                _UNFINISHED[result.status] + f" {result.error}" * bool(result.error),
-                "error" if result.error else "warning",
-            )
-        ]
-    parts = [Part(f"The agents were stopped. {end.reason}", "warning") for end in history.all(OutOfTime) if end.reason]
+        text = f"{_UNFINISHED[result.status]} {result.error or ''}".strip()
+        return [*parts, Part(text, "error" if result.error else "warning")]
+    warnings = [f"The agents were stopped. {end.reason}" for end in history.all(OutOfTime) if end.reason]
     if result.test is None:
-        why = "Validation chose the winner, so its score is optimistic."
-        why = why if result.stage == "development" else "The validation score rests on few rows."
-        parts.append(Part(f"No sealed rows were scored. {why}", "warning"))
+        why = "That score also chose the model, so it is optimistic."
+        why = why if result.stage == "development" else "That score rests on few rows."
+        warnings.append(f"No rows were held out, so the only score comes from validation. {why}")
     if result.status == "replayed" and history.brief.model:
-        parts.append(Part(f"The Adapter's script did not run, so the model is {result.replayed}, replayed.", "warning"))
+        warnings.append(f"The Adapter's script did not run, so the model is {result.replayed}, from the case bank.")
     if result.stage == "refit" and (lost := [str(a.case) for a in history.baselines if a.score is None]):
-        parts.append(Part(f"Left out of the model, having failed on this data: {', '.join(lost)}.", "warning"))
+        warnings.append(f"These scripts failed on this data, and are left out of the model: {', '.join(lost)}.")
     if result.status == "constant":
-        parts.append(Part("No script ran, so the model is the constant guess.", "error"))
+        parts.append(Part("No script ran, so the model is the baseline, which predicts a constant.", "error"))
     elif result.best_from == "constant" and not result.blend:
-        parts.append(Part("Nothing beat the constant guess, so that is the model.", "warning"))
+        warnings.append("No script beat the baseline, so the model is the baseline, which predicts a constant.")
     elif not result.beats_constant:
-        parts.append(Part("No gain over the constant guess is shown, beyond what luck could give.", "warning"))
-    size = f"The model takes {result.predict_ms:.0f} ms for 1,000 rows and {result.model_mb:.2g} MB"
+        warnings.append("The model is not clearly better than the baseline: the difference could be chance.")
     if result.limits_met is False:
-        return [*parts, Part(f"{size}. Nothing better than the constant guess met the limits.", "error")]
-    return [*parts, Part(f"{size}{', within the limits' if result.limits_met else ''}.")]
+        parts.append(Part("No script that beat the baseline met your limits on speed and size.", "error"))
+    size = (
+        f"The model takes {result.predict_ms:.0f} ms to predict 1,000 rows, and its size is {result.model_mb:.2g} MB."
+    )
+    size += " That is within your limits." * bool(result.limits_met)
+    return [*parts, *(Part(text, "warning") for text in warnings), Part(size)]
+
+
+def leak_warning(leak: Leak) -> Part:
+    return Part(f"The score may be too good to be true. {leak.text} {leak.remedy}", "error")
 
 
 def spending(result: Result) -> str:
-    estimated = " (estimated)" if any(use.estimated for use in result.usage.values()) else ""
-    return f"{result.tokens:,} tokens{estimated}, cost {money(result.cost)}, {result.seconds:.0f} s."
+    about = "about " * any(use.estimated for use in result.usage.values())
+    cost = "an unknown cost" if result.cost is None else f"a cost of {money(result.cost)}"
+    return f"The run took {result.seconds:.0f} s and used {about}{result.tokens:,} tokens, at {cost}."
 
 
 def span(interval: Interval | None) -> str:
-    return f"{interval[0]:.4g} to {interval[1]:.4g}" if interval else "no interval"
+    return f"{interval[0]:.4g} to {interval[1]:.4g}" if interval else "not available"
 
 
 def money(cost: float | None) -> str:
     return "unknown" if cost is None else f"${cost:.4f}" if cost else "$0"
 
 
-def _credit(result: Result) -> str:
-    ran = f"{result.scripts_ran} of {result.iterations} iteration(s) gave a score"
-    if result.agents_gain is None:
+def _agents_gain(result: Result) -> str:
+    ran, gain = f"{result.scripts_ran} of {counted(result.iterations, 'iteration')} gave a score.", result.agents_gain
+    if gain is None:
         return ran
-    if not result.agents_gain:
-        return f"no gain; {ran}"
-    if result.agents_gain < 0:
-        return f"a loss of {-result.agents_gain:.2g}, for the sake of the limits; {ran}"
-    return f"a gain of {result.agents_gain:.2g}{', within noise' if result.agents_gain_within_noise else ''}; {ran}"
-
-
-_UNFINISHED = {
-    "running": "The run is not finished, and nothing sealed has been scored yet.",
-    "waiting": "The run is waiting for a person's answer. `dsagent resume` carries it on.",
-    "interrupted": "The run was interrupted. `dsagent resume` carries it on.",
-    "failed": "The run failed.",
-}
+    if gain < 0:
+        return f"They gave up {-gain:.3g} to meet your limits. {ran}"
+    chance = ", which could be chance" * bool(result.agents_gain_within_noise)
+    return f"They gained {gain:.3g}{chance}. {ran}" if gain else f"They gained nothing. {ran}"

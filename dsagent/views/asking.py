@@ -1,4 +1,4 @@
-"""Asks a person at the terminal."""
+"""This module puts questions to a person at the terminal."""
 
 import os
 import shlex
@@ -18,11 +18,15 @@ from dsagent.runtime.formats.files import read_text
 from dsagent.tasks.summary import Leak
 from dsagent.views.console import code, plain
 
-_ADVICE = {"ranking": "the Ranker tries again", "plan": "the Planner tries again", "script": "it is written again"}
+_ADVICE = {"ranking": "the Ranker tries again", "plan": "the Planner tries again", "script": "its author tries again"}
+_REVIEW_KEYS = """\
+Press Enter to approve. Type r to reject, v to view it in full, s to stop and keep the best model so far, or q to pause.
+Anything else that you type is taken as advice, and {effect}."""
+_ANSWER_KEYS = "Or type your own answer. Type r to enter several lines, @FILE to read a file, or q to pause the run."
 
 
 def ask(question: Question, console: Console) -> str:
-    """Raises EOFError when the input ends, or the person wants to go on later."""
+    """This raises EOFError when the input ends, or when the person wants to continue later."""
     return _review(question, console) if question.point else _answer(question, console)
 
 
@@ -41,15 +45,11 @@ def settle(leak: Leak, console: Console) -> Literal["drop", "trust"] | None:
 
 
 def _review(question: Question, console: Console) -> str:
-    what = "Retain the script in the case bank?" if question.point == "retain" else f"Review the {question.point}."
+    what = "Should the script be saved as a case?" if question.point == "retain" else f"Review the {question.point}."
     effect = _ADVICE.get(str(question.point), "the agents follow it from now on")
-    console.print("", plain(what, "bold"), sep="\n")
-    console.print(
-        plain("Enter approves, r rejects, s stops and keeps the best so far, v shows it in full, q pauses.", "dim")
-    )
-    console.print(plain(f"Anything else is advice, and {effect}.", "dim"))
+    console.print("", plain(what, "bold"), plain(_REVIEW_KEYS.format(effect=effect), "dim"), sep="\n")
     while (line := _line(console)).lower() == "v":
-        console.print(plain(question.prompt.rpartition("You are the Reviewer.")[0]), soft_wrap=True)
+        console.print(plain(question.prompt), soft_wrap=True)
     return line
 
 
@@ -61,23 +61,23 @@ def _answer(question: Question, console: Console) -> str:
         console.print(Rule(plain("Draft" if draft else "There is no draft", "bold"), style="dim"))
         if draft:
             console.print(code(draft) if question.wants_code else plain(draft))
-        offer = "Enter accepts it, e edits it" if draft else "e opens your editor"
-        console.print(
-            plain(f"\n{offer}, r takes several lines, @FILE reads a file, q pauses. Or type your answer.", "dim")
-        )
+        offer = "Press Enter to accept the draft, or type e to edit it." if draft else "Type e to open your editor."
+        console.print(plain(f"\n{offer}\n{_ANSWER_KEYS}", "dim"))
         try:
             line = _line(console)
             if line.lower() == "e":
                 draft = _edited(draft, ".py" if question.wants_code else ".txt")
             elif line.lower() == "r":
-                console.print(plain("End with a line that holds only a full stop.", "dim"))
+                console.print(plain("End your answer with a line that holds only a full stop.", "dim"))
                 return _lines_until(".")
             elif line.startswith("@"):
                 return read_text(Path(line[1:].strip()).expanduser())[0]
             elif line.startswith("```"):
                 return f"{line}\n{_lines_until('```')}\n```"
             elif question.wants_code and line:
-                console.print(plain("That begins your code. End it with a line that holds only a full stop.", "dim"))
+                console.print(
+                    plain("That is the first line of your code. End it with a line that holds only a full stop.", "dim")
+                )
                 return f"{line}\n{_lines_until('.')}"
             else:
                 return line or draft

@@ -1,4 +1,4 @@
-"""The geometry of the page's charts. The templates draw them."""
+"""This module works out the geometry of the report's charts, which the templates draw."""
 
 import math
 from collections.abc import Iterable
@@ -17,7 +17,7 @@ class Axis:
     high: float
     start: float
     end: float
-    """Where `low` and `high` are drawn."""
+    """`low` is drawn at `start`, and `high` at `end`."""
 
     @classmethod
     def around(cls, values: Iterable[float], start: float, end: float, room: float = 0.06) -> "Axis":
@@ -66,7 +66,7 @@ class Step:
     label: str
     origin: str
     score: float | None
-    """None if it failed."""
+    """A script that failed has no score."""
 
 
 @dataclass(frozen=True)
@@ -74,15 +74,15 @@ class Progress:
     plot: Plot
     steps: list[Step]
     best: list[tuple[float, float]]
-    """The staircase of the best score so far."""
+    """These points trace the best score so far."""
 
 
 def progress(history: History) -> Progress | None:
-    """The constant guess is left out where it would flatten the rest."""
+    """The baseline is left out where its poor score would flatten the rest of the chart."""
     attempts = [attempt for attempt in history.all(Attempt) if attempt.status != "skipped"]
     attempts = attempts[len(history.candidates) > 1 :]
     steps = [Step(n, name_of(attempt), attempt.origin, attempt.score) for n, attempt in enumerate(attempts, 1)]
-    steps += [Step(len(steps) + 1, "the blend", "blend", b.score) for b in history.all(Blend) if len(b.weights) > 1]
+    steps += [Step(len(steps) + 1, "the ensemble", "blend", b.score) for b in history.all(Blend) if len(b.weights) > 1]
     if len(scores := [step.score for step in steps if step.score is not None]) < 2:
         return None
     leaders = [(n, a.score) for n, a in enumerate(attempts, 1) if a.best and a.score is not None]

@@ -1,4 +1,4 @@
-"""Drawing in the terminal. Nothing is read as markup."""
+"""These functions draw text, code and tables in the terminal. They read nothing as markup."""
 
 from rich.console import Console, RenderableType
 from rich.table import Table

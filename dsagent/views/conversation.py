@@ -1,13 +1,12 @@
-"""What each message looks like in the terminal."""
+"""This module draws the conversation in the terminal."""
 
 from rich.console import Group, RenderableType
 from rich.rule import Rule
 from rich.segment import Segment, Segments
 
-from dsagent.agents.history import History
 from dsagent.runtime.quoting import printable
 from dsagent.views.console import code, labelled, plain
-from dsagent.views.turns import Part, Turn, last_turn
+from dsagent.views.turns import Part, Turn
 
 _COLOURS = {
     "Ranker": "magenta",
@@ -22,31 +21,13 @@ _COLOURS = {
 _STYLES = {"strong": "bold", "aside": "dim", "output": "dim", "warning": "yellow", "error": "red"}
 
 
-def describe_last(history: History) -> list[RenderableType]:
-    turn, before = last_turn(history), history.messages[:-1]
-    opens = not before or (last_turn(History(before)).chapter != turn.chapter != "Ending")
-    return [heading(turn.chapter)] * opens + describe(turn)
-
-
 def describe(turn: Turn, prompts: bool = False) -> list[RenderableType]:
-    source = turn.message.source
-    label = source + "\n(human)" * turn.message.human
-    drawn = [labelled(label, Group(*map(draw, turn.parts)), _COLOURS.get(source, ""))] if turn.parts else []
-    for call in turn.calls * prompts:
-        texts = {
-            "System message": call.request.system,
-            f"Prompt to {call.model}": call.request.user,
-            "Reply": call.reply.text,
-        }
-        for title, text in texts.items():
-            drawn += [Rule(plain(title, "dim"), characters="·", style="dim"), _unwrapped(text)]
-        drawn.append("")
+    colour = _COLOURS.get(turn.message.source, "")
+    drawn = [labelled(turn.speaker, Group(*map(draw, turn.parts)), colour)] if turn.parts else []
+    for title, text in turn.exchanges * prompts:
+        # Segments are not wrapped, so a prompt can be copied as it was.
+        drawn += [Rule(plain(title, "dim"), characters="·", style="dim"), Segments([Segment(printable(text) + "\n")])]
     return drawn
-
-
-def _unwrapped(text: str) -> RenderableType:
-    """So that a prompt can be copied as it was."""
-    return Segments([Segment(printable(text) + "\n")])
 
 
 def draw(part: Part) -> RenderableType:

@@ -1,4 +1,4 @@
-"""Shows a run as it happens."""
+"""This module shows a run in the terminal as it happens."""
 
 import shlex
 import sys
@@ -20,18 +20,19 @@ from dsagent.orchestration.runs.result import Result
 from dsagent.tasks.summary import Leak, TaskSummary
 from dsagent.views import asking, conversation, summary, understanding
 from dsagent.views.console import make_console, plain
+from dsagent.views.turns import last_turn
 
 LOG_EVERY = 20
-"""Seconds between progress lines where the output is not a terminal."""
+"""Where the output is not a terminal, a progress line is printed after this many seconds."""
 
 
 class LiveView(Observer):
     def __init__(self, quiet: bool = False) -> None:
-        """A quiet one only asks a person's questions."""
+        """A quiet view prints nothing but the questions that a person must answer."""
         self._console = make_console()
         self._console.quiet, self._asking = quiet, False
         self._folder: Path | None = None
-        self._history = History([])
+        self._history, self._chapter = History([]), ""
         self._speaker, self._activity, self._since = "Setup", "starting", time.monotonic()
         self._spinner = Spinner("dots", style="dim")
         self._live = Live(console=self._console, get_renderable=self._status, refresh_per_second=4, transient=True)
@@ -51,22 +52,22 @@ class LiveView(Observer):
         if kind and self._folder:
             best = self._history.best if self._history.messages else None
             best = best if best and best.origin != "constant" else None
-            kept = f"The best script so far is {self._folder / 'solution.py'}." if best else f"See {self._folder}."
-            self._console.print(plain(f"\nStopped. {kept}"), soft_wrap=True)
+            kept = f"The best script so far is {self._folder / 'solution.py'}." if best else ""
+            self.notice(f"\nThe run in {self._folder} has stopped. {kept}")
             if self._history.messages and not self._history.brief.refitting:
                 command = f"dsagent resume {shlex.quote(str(self._folder))}"
-                ending = f"\nTo end with that script: {command} --finish" * bool(best)
-                self._console.print(plain(f"To go on: {command}{ending}"), soft_wrap=True)
+                ending = f"\nTo finish with that script: {command} --finish" * bool(best)
+                self.notice(f"To continue the run: {command}{ending}")
 
     def understood(self, task: TaskSummary) -> None:
         self._console.print(understanding.describe_task(task))
 
     def notice(self, text: str) -> None:
-        self._console.print(plain(text))
+        self._console.print(plain(text), soft_wrap=True)
 
     def opened(self, folder: Path) -> None:
         self._folder = folder
-        self._console.print(plain(f"Run: {folder}"), soft_wrap=True)
+        self.notice(f"The run is saved in {folder}")
 
     def resumed(self, folder: Path, history: History) -> None:
         self._folder = folder
@@ -77,7 +78,7 @@ class LiveView(Observer):
         if not (sys.stdin and sys.stdin.isatty()):
             self.notice(
                 "There is no terminal, so answers are read from standard input. "
-                "If that ends, the run waits for `dsagent resume`."
+                "If that ends, the run pauses until you call `dsagent resume`."
             )
 
         def ask(question: Question) -> str:
@@ -111,7 +112,11 @@ class LiveView(Observer):
 
     def heard(self, history: History) -> None:
         self._history, self._since = history, time.monotonic()
-        for part in conversation.describe_last(history):
+        turn = last_turn(history)
+        if turn.parts and turn.chapter != self._chapter:
+            self._chapter = turn.chapter
+            self._console.print(conversation.heading(turn.chapter))
+        for part in conversation.describe(turn):
             self._console.print(part)
 
     def conclude(self, result: Result) -> None:

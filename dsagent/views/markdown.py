@@ -1,35 +1,28 @@
-"""A conversation as Markdown."""
+"""This module writes a run's results and conversation as Markdown."""
 
 from collections.abc import Iterable
-from itertools import groupby
 
 from dsagent.agents.history import History
 from dsagent.orchestration.runs.result import Result
 from dsagent.runtime.quoting import fence, markdown_text, printable
 from dsagent.views import answer
-from dsagent.views.turns import Part, Turn
+from dsagent.views.turns import Part, Turn, chapters
 
 MARK = "<!-- dsagent show -->\n"
-"""Ends each page, so that a later one may replace it."""
+"""This comment ends each page, so that a later `dsagent show` knows that it may replace the file."""
 
 
 def to_markdown(history: History, result: Result, turns: Iterable[Turn], prompts: bool = False) -> str:
-    verdict = [*answer.headline(result), *answer.cautions(result, history)]
-    verdict += [*(Part(leak.text, "error") for leak in result.leaks), Part(answer.spending(result))]
-    rows = [["Validation", result.metric, "95%", ""], *(score.cells for score in answer.validation_scores(result))]
-    header, *lines = (f"| {' | '.join(map(markdown_text, row))} |" for row in rows)
-    blocks = [
-        f"# {markdown_text(result.task)}",
-        *map(_block, verdict),
-        "\n".join([header, "|---|---|---|---|", *lines]),
-    ]
-    for chapter, own in groupby((turn for turn in turns if turn.parts), key=lambda turn: turn.chapter):
+    verdict = [*answer.headline(result), *answer.cautions(result, history), Part(answer.spending(result))]
+    header, *lines = (f"| {' | '.join(map(markdown_text, row))} |" for row in answer.validation_table(result))
+    table = "\n".join([header, "|---|---|---|---|", *lines])
+    blocks = [f"# {markdown_text(result.task)}", *map(_block, verdict), table]
+    for chapter, own in chapters(turns):
         blocks.append(f"## {chapter}")
         for turn in own:
             blocks += [f"**{markdown_text(turn.speaker)}**", *map(_block, turn.parts)]
-            for call in turn.calls * prompts:
-                blocks += [f"Prompt to {markdown_text(call.model)}:", fence(printable(call.request.system))]
-                blocks += [fence(printable(call.request.user)), "Reply:", fence(printable(call.reply.text))]
+            for title, text in turn.exchanges * prompts:
+                blocks += [f"{markdown_text(title)}:", fence(printable(text))]
     return "\n\n".join([*blocks, MARK])
 
 

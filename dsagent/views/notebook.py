@@ -1,16 +1,18 @@
-"""Shows a run in Jupyter: its report, drawn anew after each message, above a line on what is happening."""
+"""This module shows a run in Jupyter. It redraws the report after each message, above a line on what is happening."""
 
 import importlib
 import time
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from dsagent.agents.history import History
 from dsagent.agents.people import Person, Question
 from dsagent.orchestration.runs.observer import Observer
 from dsagent.orchestration.runs.result import Result, summarise_run
-from dsagent.run import Run, in_frame
+from dsagent.orchestration.runs.stored_result import read_result
+from dsagent.orchestration.runs.transcript import read_run
 from dsagent.runtime.quoting import printable
+from dsagent.views.page import in_frame
 
 
 class NotebookView(Observer):
@@ -27,7 +29,7 @@ class NotebookView(Observer):
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         self._say()
         if kind and self._folder and (self._folder / "result.json").exists():
-            self.conclude(Run.open(self._folder).result)
+            self.conclude(read_result(self._folder))
 
     def notice(self, text: str) -> None:
         self._notices.append(text)
@@ -35,7 +37,7 @@ class NotebookView(Observer):
 
     def opened(self, folder: Path) -> None:
         self._folder = folder
-        self.notice(f"Run: {folder}")
+        self.notice(f"The run is saved in {folder}")
 
     def working(self, speaker: str, activity: str) -> None:
         if time.monotonic() - self._shown > 1:
@@ -46,7 +48,7 @@ class NotebookView(Observer):
 
     def conclude(self, result: Result) -> None:
         if self._folder:
-            self._draw(Run(self._folder, result).history, result)
+            self._draw(read_run(self._folder), result)
 
     def person(self) -> Person:
         def ask(question: Question) -> str:
@@ -57,11 +59,8 @@ class NotebookView(Observer):
 
     def _draw(self, history: History, result: Result) -> None:
         assert self._folder
-        shown: dict[str, Any] = {
-            "text/html": in_frame(self._folder, history, result),
-            "text/plain": repr(Run(self._folder, result)),
-        }
-        self._page.update(shown, raw=True)
+        text = f"The run in {self._folder} has the status {result.status!r}."
+        self._page.update({"text/html": in_frame(self._folder, history, result), "text/plain": text}, raw=True)
 
     def _say(self, *more: str) -> None:
         self._shown = time.monotonic()

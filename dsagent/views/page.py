@@ -1,28 +1,34 @@
-"""report.html: one file, with no script in it and nothing to fetch."""
+"""This module renders report.html, a single file that runs no script and fetches nothing."""
 
-from functools import cache
-from itertools import groupby
+from functools import cache, lru_cache
+from html import escape
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
+from pygments import highlight
+from pygments.formatters.html import HtmlFormatter
+from pygments.lexers.python import PythonLexer
 
 from dsagent.agents.history import History
-from dsagent.agents.messages import Attempt, Finished
+from dsagent.agents.messages import Finished
 from dsagent.orchestration.runs.picture import PICTURE, Picture
 from dsagent.orchestration.runs.result import Result
 from dsagent.runtime.formats.files import write_atomically
 from dsagent.runtime.quoting import printable
 from dsagent.tasks.summary import KINDS
 from dsagent.views import answer, charts
-from dsagent.views.code import coloured, diff_lines
-from dsagent.views.turns import Turn, turns
-
-REPORT = "report.html"
+from dsagent.views.turns import chapters, counted, turns
 
 
 def write_report(folder: Path, history: History, result: Result) -> None:
-    write_atomically(folder / REPORT, render(folder, history, result).encode(errors="replace"))
+    write_atomically(folder / "report.html", render(folder, history, result).encode(errors="replace"))
+
+
+def in_frame(folder: Path, history: History, result: Result) -> str:
+    """A notebook shows the report in a frame, which keeps their styles apart."""
+    page = escape(render(folder, history, result, reloading=False))
+    return f'<iframe sandbox title="dsagent run" srcdoc="{page}" style="width:100%;height:44rem;border:0"></iframe>'
 
 
 def render(folder: Path, history: History, result: Result, reloading: bool = True) -> str:
@@ -30,8 +36,6 @@ def render(folder: Path, history: History, result: Result, reloading: bool = Tru
     has_picture = history.all(Finished) and (folder / PICTURE).exists()
     groups = {"validation": answer.validation_scores(result), "test": answer.test_scores(result)}
     ends = [end for group in groups.values() for score in group for end in (score.value, *(score.interval or ()))]
-    spoken = [turn for turn in turns(history) if turn.parts]
-    chapters = [(title, list(own)) for title, own in groupby(spoken, key=lambda turn: turn.chapter)]
     return template("page.html.j2").render(
         history=history,
         brief=history.brief,
@@ -42,7 +46,7 @@ def render(folder: Path, history: History, result: Result, reloading: bool = Tru
         scale=charts.Axis.around(ends, 0, 100, room=0.03),
         progress=charts.progress(history),
         picture=Picture.model_validate_json((folder / PICTURE).read_bytes()) if has_picture else None,
-        chapters=[(title, _outcome(own), own) for title, own in chapters],
+        chapters=chapters(turns(history)),
     )
 
 
@@ -50,12 +54,10 @@ def template(name: str) -> Template:
     return _environment().get_template(name)
 
 
-def _outcome(chapter: list[Turn]) -> str:
-    """Of an iteration, for its heading."""
-    attempts = [
-        turn.message for turn in chapter if isinstance(turn.message, Attempt) and turn.message.origin == "agents"
-    ]
-    return attempts[-1].verdict if attempts else ""
+@lru_cache(maxsize=256)
+def _coloured(code: str) -> Markup:
+    """Pygments escapes all that it is given."""
+    return Markup(highlight(printable(code), PythonLexer(stripnl=False), HtmlFormatter(nowrap=True)).rstrip("\n"))
 
 
 @cache
@@ -68,6 +70,6 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(coloured=coloured, diff_lines=diff_lines, score=lambda value: f"{value:.5g}")
+    environment.filters.update(coloured=_coloured, counted=counted, score=lambda value: f"{value:.5g}")
     environment.globals.update(answer=answer, kinds=KINDS, Plot=charts.Plot)
     return environment

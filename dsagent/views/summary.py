@@ -1,4 +1,4 @@
-"""The closing summary of a run."""
+"""This module draws the summary that ends a run in the terminal."""
 
 import shlex
 from pathlib import Path
@@ -12,16 +12,16 @@ from dsagent.orchestration.runs.result import Result
 from dsagent.views import answer
 from dsagent.views.console import plain, table
 from dsagent.views.conversation import draw, heading
-from dsagent.views.understanding import describe_leak
+from dsagent.views.turns import Part
 
 _FILES = {
     "report.html": "the results and the conversation, for a browser",
     "solution.py": "the best single script",
     "predictions.csv": "predictions for the {rows} rows",
-    "submission.csv": "the same in the sample's format",
-    "forecast.csv": "the forecast beyond the data",
+    "submission.csv": "those predictions in the format of the sample submission",
+    "forecast.csv": "the forecast for the steps after the data ends",
     "holdout.csv": "predictions for the holdout rows",
-    "thresholds.csv": "precision and recall by threshold",
+    "thresholds.csv": "precision and recall at each decision threshold",
     "result.json": "scores, tokens, cost and time",
     "transcript.jsonl": "the conversation, with every prompt",
 }
@@ -31,19 +31,20 @@ def closing(result: Result, history: History, folder: Path) -> list[RenderableTy
     parts = scores(result, history)
     if thresholds := history.last(Finished).thresholds:
         rows = [[f"{t.threshold:g}", f"{t.flagged:.1%}", f"{t.precision:.1%}", f"{t.recall:.1%}"] for t in thresholds]
-        title = plain(f"Finding {history.brief.task.spec.positive_label!r} among the validation rows:")
-        parts += ["", title, table(["Threshold", "flagged", "precision", "recall"], rows)]
+        label = history.brief.task.spec.positive_label
+        title = plain(f"This is how well each decision threshold finds the class {label!r} in validation:")
+        parts += ["", title, table(["Threshold", "rows flagged", "precision", "recall"], rows)]
     if result.usage:
         rows = [
             [
                 role,
-                str(use.calls),
-                f"{use.prompt_tokens:,}",
-                f"{use.completion_tokens:,}",
-                answer.money(use.cost),
-                f"{use.seconds:.0f}",
+                str(u.calls),
+                f"{u.prompt_tokens:,}",
+                f"{u.completion_tokens:,}",
+                answer.money(u.cost),
+                f"{u.seconds:.0f}",
             ]
-            for role, use in result.usage.items()
+            for role, u in result.usage.items()
         ]
         parts += ["", table(["Role", "calls", "tokens in", "tokens out", "cost", "seconds"], rows)]
     parts += ["", plain(answer.spending(result)), ""]
@@ -51,15 +52,15 @@ def closing(result: Result, history: History, folder: Path) -> list[RenderableTy
     written = {"report.html", "solution.py", "result.json", "transcript.jsonl", *history.last(Finished).files}
     rows_of = "test" if history.brief.task.test_rows else "holdout"
     files = [[f"  {name}", what.format(rows=rows_of)] for name, what in _FILES.items() if name in written]
-    parts += [plain(f"In {folder}:"), table(["", ""], files), "", plain("Next:", "bold")]
+    parts += [plain(f"These files are in {folder}:"), table(["", ""], files), "", plain("Next:", "bold")]
     return parts + [plain(f"  {step}") for step in _next_steps(result, history, folder)]
 
 
 def scores(result: Result, history: History) -> list[RenderableType]:
-    header = ["Validation", result.metric, f"95%, by {' or '.join(history.brief.task.resampled_by)}", ""]
+    header, *rows = answer.validation_table(result)
+    method = Part(answer.interval_method(history.brief.task), "aside")
     verdict = [*answer.headline(result), *answer.cautions(result, history)]
-    rows = [score.cells for score in answer.validation_scores(result)]
-    return [heading("Result"), table(header, rows), "", *map(draw, verdict), *map(describe_leak, result.leaks)]
+    return [heading("Result"), table(header, rows), draw(method), "", *map(draw, verdict)]
 
 
 def _next_steps(result: Result, history: History, folder: Path) -> list[str]:
@@ -69,15 +70,17 @@ def _next_steps(result: Result, history: History, folder: Path) -> list[str]:
         steps.insert(0, "Run `dsagent develop` on this data to settle the warnings above.")
     run, spec = shlex.quote(str(folder)), brief.task.spec
     rows = f"--horizon {spec.horizon}" if spec.is_forecast and not spec.known else "ROWS"
-    steps.append(f"Predict: dsagent predict {run} {rows} --out predictions.csv")
-    steps.append(f"Take it away: dsagent export {run} DIR")
+    steps.append(f"To predict: dsagent predict {run} {rows} --out predictions.csv")
+    steps.append(f"To use the model without dsagent: dsagent export {run} DIR")
     if any(attempt.status == "timeout" for attempt in history.baselines):
         flag = "--max-seconds" if brief.settings.max_seconds else "--script-seconds"
-        steps.append(f"A replay ran out of time. Allow more with {flag}.")
+        steps.append(f"A script from the case bank ran out of time. You can allow more with {flag}.")
     if brief.stage != "development":
-        return steps + ["To compare and blend several scripts: dsagent develop"] * (brief.stage == "deployment")
+        return steps + ["To compare several scripts and make an ensemble: dsagent develop"] * (
+            brief.stage == "deployment"
+        )
     if brief.settings.model == "none" or brief.settings.model.partition(":")[0] == "local":
-        steps.append("For stronger agents, add --model NAME, with OPENAI_API_KEY set or --base-url URL.")
+        steps.append("To give the agents a hosted language model, set OPENAI_API_KEY and add --model NAME.")
     elif not brief.task.spec.description:
         steps.append("Tell the agents what the columns mean, with --describe TEXT.")
-    return steps + [f"See what was retained: dsagent cases show {case}" for case in result.retained]
+    return steps + [f"To see the case that this run saved: dsagent cases show {case}" for case in result.retained]

@@ -1,13 +1,16 @@
-"""What each message says, in parts that the terminal, Markdown and the page each draw in their own way."""
+"""This module words each message, in parts that the terminal, Markdown and the report each draw in their own way."""
 
 import difflib
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Literal
 
 from dsagent.agents import messages as m
 from dsagent.agents.history import History
 
 Style = Literal["plain", "strong", "aside", "warning", "error", "diff", "output"]
+_VERDICTS = {"approve": "approved", "advise": "gave advice on", "reject": "rejected", "stop": "stopped the run at"}
 
 
 @dataclass(frozen=True)
@@ -21,16 +24,28 @@ class Turn:
     message: m.AnyMessage
     parts: list[Part]
     chapter: str
-    """The heading that it stands under."""
+    """The turn stands under this heading."""
 
     @property
     def speaker(self) -> str:
         return self.message.source + " (human)" * self.message.human
 
     @property
-    def calls(self) -> list[m.Call]:
-        """Each prompt that a model or a person answered."""
-        return [c for call in self.message.calls for c in (call.draft, call) if c and c.model != m.NO_MODEL]
+    def iteration(self) -> int | None:
+        """The turns that make the final model belong to no iteration."""
+        return None if isinstance(self.message, m.Blend | m.Finished) else self.message.iteration
+
+    @property
+    def exchanges(self) -> list[tuple[str, str]]:
+        """Each prompt that a model or a person answered, and each reply, comes as a title and the exact text."""
+        texts = []
+        for call in (c for own in self.message.calls for c in (own.draft, own) if c and c.model != m.NO_MODEL):
+            asked, replied = f"Prompt to {call.model}", "Reply"
+            if not call.human:
+                asked += f" ({call.reply.prompt_tokens:,} tokens)"
+                replied += f" ({call.reply.completion_tokens:,} tokens, {call.seconds:.0f} s)"
+            texts += [("System message", call.request.system), (asked, call.request.user), (replied, call.reply.text)]
+        return texts
 
 
 def turns(history: History) -> list[Turn]:
@@ -38,15 +53,21 @@ def turns(history: History) -> list[Turn]:
 
 
 def last_turn(history: History) -> Turn:
-    return Turn(
-        history.messages[-1],
-        [part for part in (*_parts(history), *_new_notes(history)) if part.text],
-        _chapter(history),
-    )
+    parts = [part for part in (*_parts(history), *_new_notes(history)) if part.text]
+    return Turn(history.messages[-1], parts, _chapter(history))
+
+
+def chapters(turns: Iterable[Turn]) -> list[tuple[str, list[Turn]]]:
+    """The turns that say something are grouped under their headings."""
+    return [(title, list(own)) for title, own in groupby((t for t in turns if t.parts), key=lambda t: t.chapter)]
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def _new_notes(history: History) -> list[Part]:
-    """What the models' clients have to say, once each."""
+    """A note from a model's client is shown only the first time that it comes."""
     *earlier, last = (
         [note for call in message.calls for paid in call.paid for note in paid.reply.notes]
         for message in history.messages
@@ -57,10 +78,12 @@ def _new_notes(history: History) -> list[Part]:
 def _chapter(history: History) -> str:
     brief = history.brief
     if brief.stage != "development":
-        return "One pass" if brief.adaptation else "Refit"
+        return "Adapting a case" if brief.adaptation else "Training again"
     if isinstance(history.messages[-1], m.Blend | m.Finished):
         return "Ending"
-    return f"Iteration {history.iteration} of {brief.settings.iterations}" if history.iteration else "Replay"
+    if not history.iteration:
+        return "Baseline and replays"
+    return f"Iteration {history.iteration} of {brief.settings.iterations}"
 
 
 def _parts(history: History) -> list[Part]:
@@ -70,12 +93,11 @@ def _parts(history: History) -> list[Part]:
         case m.Ranking():
             return _ranking(message, history)
         case m.Plan():
-            return [Part(f"From {message.case or 'no case'}:", "aside"), Part(message.text or "(no plan)")]
+            source = f"This plan draws on the case {message.case}." if message.case else "This plan draws on no case."
+            return [Part(source, "aside"), Part(message.text or "The Planner gave no plan.")]
         case m.Script():
-            return [
-                _change(message, history),
-                Part(f"Repaired: {'; '.join(message.repairs)}" * bool(message.repairs), "aside"),
-            ]
+            repairs = f"dsagent repaired the script: {'; '.join(message.repairs)}" * bool(message.repairs)
+            return [_change(message, history), Part(repairs, "aside")]
         case m.Attempt():
             return _attempt(message, history)
         case m.Reflection() | m.Retained():
@@ -91,44 +113,41 @@ def _parts(history: History) -> list[Part]:
         case m.Log():
             return [Part(message.text or message.facts)]
         case m.Review():
-            did = {
-                "approve": "Approved",
-                "advise": "Gave advice on",
-                "reject": "Rejected",
-                "stop": "Stopped the run at",
-            }
-            what = "retaining the script" if message.point == "retain" else f"the {message.point}"
-            by = "" if message.human else f" ({message.by})"
-            return [Part(f"{did[message.verdict]} {what}{by}.", "strong"), Part(message.text)]
+            what = "saving the script as a case" if message.point == "retain" else f"the {message.point}"
+            who = "The reviewer" if message.human else f"The reviewer ({message.by})"
+            return [Part(f"{who} {_VERDICTS[message.verdict]} {what}.", "strong"), Part(message.text)]
         case m.Waiting():
-            return [Part("Paused here, for a person's answer.", "warning")]
+            return [Part("The run paused here to wait for a person's answer.", "warning")]
         case m.OutOfTime():
-            return [Part(message.reason or "Stopped here, to finish within --max-seconds.", "warning")]
+            return [Part(message.reason or "The search stopped here, so as to finish within --max-seconds.", "warning")]
         case m.Withdrawn():
             return [Part(f"Script {message.attempt} failed on new rows.", "error"), Part(message.error, "output")]
+        case m.Blend() if not message.weights:
+            return [Part("No ensemble beats the best single script.")]
         case m.Blend():
             attempts = history.all(m.Attempt)
-            shares = ", ".join(
-                f"{weight:.0%} {name_of(attempts[number])}" for number, weight in message.weights.items()
-            )
-            return [Part(f"{shares} scored {message.score:.5g}" if shares else "No blend beats the best script.")]
+            shares = ", ".join(f"{name_of(attempts[n])} ({weight:.0%})" for n, weight in message.weights.items())
+            return [Part(f"An ensemble scored {message.score:.5g}. It averages {shares}.")]
         case m.Finished():
             return [Part(note, "warning") for note in message.notes]
     return []
 
 
 def name_of(attempt: m.Attempt) -> str:
-    names = {"constant": "the constant guess", "replay": str(attempt.case), "agents": f"script {attempt.number}"}
+    names = {"constant": "the baseline", "replay": str(attempt.case), "agents": f"script {attempt.number}"}
     return names[attempt.origin]
 
 
 def _retrieved(message: m.Retrieved, history: History) -> list[str]:
-    cases = ", ".join(hit.case.id + f" ({hit.similarity:.2f})" * bool(hit.similarity) for hit in message.cases)
+    cases = ", ".join(
+        hit.case.id + f" (similarity {hit.similarity:.2f})" * bool(hit.similarity) for hit in message.cases
+    )
     replays = [hit.case.id for hit in message.replays]
     if history.brief.adaptation:
-        lines = [f"For the Adapter: {cases or 'no case'}"] * bool(history.brief.model)
-        return lines + [f"To fall back on: {name}" for name in replays[:1]]
-    return [f"To replay: {', '.join(replays)}"] * bool(replays) + [f"Nearest cases: {cases}"] * bool(cases)
+        examples = f"The Adapter gets these cases as examples: {cases}" if cases else "The Adapter gets no example."
+        return [examples] * bool(history.brief.model) + [f"The case to fall back on is {name}." for name in replays[:1]]
+    replayed = f"To replay: {', '.join(replays)}"
+    return [replayed] * bool(replays) + [f"These cases are the closest to your task: {cases}"] * bool(cases)
 
 
 def _ranking(message: m.Ranking, history: History) -> list[Part]:
@@ -137,7 +156,8 @@ def _ranking(message: m.Ranking, history: History) -> list[Part]:
         moved = retrieved.index(name) - place
         lines.append(f"{place + 1}. {name}" + f" ({'up' if moved > 0 else 'down'} {abs(moved)})" * bool(moved))
     differs = any(call.paid for call in message.calls) and not message.human and message.proposed != message.order
-    own = f"The model's own order: {' > '.join(message.proposed) or 'none that could be used'}"
+    own = f"Before similarity and past results counted, the language model's order was {', '.join(message.proposed)}."
+    own = own if message.proposed else "The language model gave no usable order, so similarity and past results decide."
     nothing = "No case is left to rank." * history.brief.settings.uses_cases
     return [Part("\n".join(lines) or nothing), Part(own * differs, "aside")]
 
@@ -145,7 +165,7 @@ def _ranking(message: m.Ranking, history: History) -> list[Part]:
 def _change(script: m.Script, history: History) -> Part:
     earlier = history.all(m.Attempt, script.iteration)
     if history.best is None or script.fault:
-        return Part("Wrote no usable script.")
+        return Part("The reply held no usable script.")
     before = (earlier[-1] if earlier else history.best).code
     if history.all(m.Step):
         before = History(history.messages[:-1]).last_edit
@@ -153,19 +173,22 @@ def _change(script: m.Script, history: History) -> Part:
         before = next((history.example(hit.case) for hit in history.last(m.Retrieved).cases), "")
     lines = list(difflib.unified_diff(before.splitlines(), script.code.splitlines(), lineterm="", n=2))[3:]
     shown = [" ..." if line.startswith("@@") else line for line in lines]
-    return Part("\n".join(shown), "diff") if shown and script.changed is not False else Part("Changed nothing.")
+    is_changed = shown and script.changed is not False
+    return Part("\n".join(shown), "diff") if is_changed else Part("The script is unchanged.")
 
 
 def _attempt(attempt: m.Attempt, history: History) -> list[Part]:
-    subject = {"constant": "The constant guess", "replay": attempt.case, "agents": "The script"}[attempt.origin]
+    subject = {"constant": "The baseline, which predicts a constant,", "replay": attempt.case, "agents": "The script"}[
+        attempt.origin
+    ]
     if history.brief.stage != "development":
         # Only development compares scripts.
         attempt = attempt.model_copy(update={"gain": None})
-    has_size = history.brief.settings.has_limits and attempt.model_mb
-    size = f"; {attempt.predict_ms:.0f} ms for 1,000 rows, {attempt.model_mb:.2g} MB" if has_size else ""
-    took = f" ({attempt.seconds:.1f} s{size})" if attempt.seconds >= 0.05 else ""
+    took = f" It ran for {attempt.seconds:.1f} s." * (attempt.seconds >= 0.05)
+    if history.brief.settings.has_limits and attempt.model_mb:
+        took += f" Its model takes {attempt.predict_ms:.0f} ms to predict 1,000 rows, and is {attempt.model_mb:.2g} MB."
     style: Style = "strong" if attempt.improved else "plain"
     if attempt.score is None:
         style = "aside" if attempt.status == "skipped" else "error"
     is_short = "\n" not in attempt.error
-    return [Part(f"{subject} {attempt.verdict}{took}", style), Part(attempt.error, "aside" if is_short else "output")]
+    return [Part(f"{subject} {attempt.verdict}.{took}", style), Part(attempt.error, "aside" if is_short else "output")]

@@ -1,24 +1,25 @@
-"""How dsagent understood the task, shown before anything is spent."""
+"""This module shows how dsagent understood the task, before anything is spent."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 
 from rich.console import Group, RenderableType
 
-from dsagent.tasks.summary import KINDS, Leak, TaskSummary
+from dsagent.tasks.summary import KINDS, TaskSummary
+from dsagent.views.answer import leak_warning, validation_method
 from dsagent.views.console import labelled, plain
 
 _NAMES_SHOWN = 8
 _ROLES = {
-    "id_column": "id",
-    "weight_column": "weight",
+    "id_column": "row id",
+    "weight_column": "row weight",
     "positive_label": "positive class",
     "label_separator": "tags separated by",
     "group_column": "group",
     "time_column": "time",
     "series_column": "series",
     "horizon": "horizon",
-    "season": "season",
+    "season": "season length",
     "known": "known in advance",
 }
 
@@ -30,31 +31,27 @@ def describe_task(task: TaskSummary) -> RenderableType:
 
     spec = task.spec
     roles = [f"{role}: {marked(value, key)}" for key, role in _ROLES.items() if (value := getattr(spec, key))]
-    roles += [f"a step: {task.frequency}"] * bool(task.frequency)
+    roles += [f"time step: {task.frequency}"] * bool(task.frequency)
     if task.labelled_test_rows:
-        sealed = f"{task.labelled_test_rows} test rows stay sealed until the end"
+        held = f"The {task.labelled_test_rows:,} test rows are scored only once, at the end."
     elif task.holdout_rows:
-        sealed = f"{task.holdout_rows} more stay sealed until the end"
+        held = f"Another {task.holdout_rows:,} are the holdout, which is scored only once, at the end."
     else:
-        sealed = "no holdout is sealed" if spec.valid else "too few to seal a holdout"
-    kind = marked(KINDS[task.kind], "modality", "problem")
+        held = "There is no holdout." if spec.valid else "There are too few rows for a holdout."
+    kind, better = marked(KINDS[task.kind], "modality", "problem"), "higher" if task.higher_is_better else "lower"
     lines = {
-        "Task": f"{spec.name}: predict {marked(spec.target, 'target')}; {kind}",
-        "Metric": f"{marked(task.metric, 'metric')}, {'higher' if task.higher_is_better else 'lower'} is better",
-        "Rows": f"{task.rows} in {task.folds} fold(s), {task.split_rule}; {sealed}",
-        "Roles": "; ".join(roles),
+        "Task": f"Predict {marked(spec.target, 'target')} in {spec.name}. This is {kind}.",
+        "Metric": f"Models are compared by {marked(task.metric, 'metric')}, where {better} is better.",
+        "Rows": f"{task.rows:,} rows are used for {validation_method(task)}. {held}",
+        "Set-up": "; ".join(roles),
         "Columns": "\n".join(_columns(task)),
     }
     return Group(
         *(labelled(label, plain(text)) for label, text in lines.items() if text),
         *(labelled("Note", plain(note, "yellow")) for note in task.notes),
-        *map(describe_leak, task.leaks),
+        *(labelled("Warning", plain(leak_warning(leak).text, "bold red")) for leak in task.leaks),
         "",
     )
-
-
-def describe_leak(leak: Leak) -> RenderableType:
-    return labelled("Warning", plain(f"The score may be false. {leak.text} {leak.remedy}", "bold red"))
 
 
 def _columns(task: TaskSummary) -> list[str]:

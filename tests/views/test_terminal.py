@@ -1,8 +1,10 @@
 import io
 import json
+import os
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -10,7 +12,6 @@ from markdown_it import MarkdownIt
 
 from dsagent import doctor
 from dsagent.agents.messages import Plan
-from dsagent.cli import reading
 from dsagent.run import Run
 from support import BROKEN, LINEAR, ScriptedModel, block, chat_endpoint
 
@@ -32,12 +33,12 @@ def test_a_person_at_a_real_terminal(sandbox, table_path, tmp_path, monkeypatch)
     editor.write_text("import sys\nopen(sys.argv[1], 'a').write('And scale it.')")
     monkeypatch.setenv("EDITOR", f"{sys.executable} '{editor}'")
     monkeypatch.setenv("TERM", "xterm")
-    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[1]))
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[1]), prepend=os.pathsep)
     with chat_endpoint(ScriptedModel()) as url:
         options = ["--model", "m", "--base-url", url, "--human", "planner", "--review", "script"]
         arguments = ["-c", WITH_WORDS, "develop", "table.csv", *QUICK, *options]
-        with pexpect.spawn(sys.executable, arguments, encoding="utf-8", timeout=300) as terminal:
-            for words, keys in [("e edits it", "e"), ("And scale it.", ""), ("Review the script", "v")]:
+        with pexpect.spawn(sys.executable, arguments, encoding="utf-8", timeout=120) as terminal:
+            for words, keys in [("type e to edit it", "e"), ("And scale it.", ""), ("Review the script", "v")]:
                 terminal.expect_exact(words)
                 terminal.sendline(keys)
             terminal.expect_exact("about to be run")
@@ -53,7 +54,7 @@ def test_without_a_terminal_it_says_so_and_waits_at_the_end_of_input(dsagent, se
     monkeypatch.setattr(sys, "stdin", io.StringIO("Fit a line.\n"))
     status, shown, errors = dsagent("develop", table_path, *QUICK, "--model", "none", "--human", "planner")
     assert (status, errors) == (3, "")
-    assert shown.index("There is no terminal") < shown.index("constant guess") < shown.index("dsagent resume run")
+    assert shown.index("There is no terminal") < shown.index("The baseline") < shown.index("dsagent resume run")
     Path("mine.py").write_text(LINEAR)
     monkeypatch.setattr(sys, "stdin", io.StringIO("@absent.py\n@mine.py\n"))
     status, shown, _ = dsagent("resume", "run")
@@ -93,8 +94,12 @@ def test_show_follows_a_live_run_to_its_end(dsagent, run_with, monkeypatch):
         watched.wait(300)
         return "Spoken while it was watched."
 
-    pause = reading.time.sleep
-    monkeypatch.setattr(reading, "time", type("Time", (), {"sleep": lambda seconds: (watched.set(), pause(seconds))}))
+    def sleep(seconds, pause=time.sleep):
+        if threading.current_thread() is threading.main_thread():
+            watched.set()
+        pause(seconds)
+
+    monkeypatch.setattr(time, "sleep", sleep)
     options = {"human": "planner", "ask": person, "out": "run"}
     running = threading.Thread(target=run_with, args=[ScriptedModel()], kwargs=options)
     running.start()
