@@ -206,15 +206,15 @@ class Attempt(Spoken, frozen=True):
         if self.gain is None:
             return scored
         if self.gain == 0:
-            return f"{scored}, equal to the best" + (" and simpler or faster" if self.best else "")
+            return f"{scored}, equal to the best so far" + (" and simpler or faster" if self.best else "")
         if self.gain < 0:
-            return f"{scored}, worse than the best by {-self.gain:.2g}" + (
+            return f"{scored}, worse than the best so far by {-self.gain:.4g}" + (
                 " but better for the limits" if self.best else ""
             )
         if not self.best:
-            return f"{scored}, so its gain of {self.gain:.2g} does not count"
-        within = ", which is within noise" if self.noise is None or self.gain <= self.noise else ""
-        return f"{scored}, better than the best by {self.gain:.2g}{within}"
+            return f"{scored}, but its gain of {self.gain:.4g} does not count"
+        within = ", which could be chance" if self.noise is None or self.gain <= self.noise else ""
+        return f"{scored}, better than the best so far by {self.gain:.4g}{within}"
 
 
 class Log(Spoken, frozen=True):

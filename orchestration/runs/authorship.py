@@ -9,7 +9,7 @@ from dsagent.casebank.case import Case
 def author_of(history: History, attempt: Attempt) -> str:
     """Returns words that can follow "The script is"."""
     if attempt.origin == "constant":
-        return "the baseline, which is a constant guess"
+        return "the baseline, which predicts a constant"
     if attempt.origin == "replay":
         case = _retrieved(history)[str(attempt.case)]
         if case.origin == "shipped":

@@ -174,7 +174,7 @@ def test_the_fold_models_serve_if_the_refit_fails(develop, tmp_path):
     fragile = LINEAR.replace("    return LinearRegression", "    assert len(X) < 120\n    return LinearRegression")
     run = develop(ScriptedModel(write=[block(fragile)]), test=write_csv(tmp_path / "test.csv", linear_table(30, 1)))
     end = run.history.last(Finished)
-    assert "the fold models serve" in end.notes[0]
+    assert "The refit of script" in end.notes[0]
     assert [(run.path / name).exists() for name in end.models] == [True] * 5
     assert run.result.test < 0.2
 
@@ -213,7 +213,7 @@ def test_the_transcript_is_all_the_state_there_is(develop, sandbox, bank, table_
 
     folder.transcript.write_bytes(b"".join(lines[:3]) + lines[3][:20])
     assert len(transcript.read(folder.transcript)) == 3
-    folder.transcript.write_bytes(lines[0].replace(b'"format": 1', b'"format": 99'))
+    folder.transcript.write_bytes(json.dumps(json.loads(lines[0]) | {"format": 99}).encode() + b"\n")
     with pytest.raises(InputError, match="newer dsagent"):
         folder.history()
 
