@@ -1,72 +1,130 @@
-"""What the user has asked of a run, beside the task."""
+"""The options of a run, apart from those that describe the task. A transcript records them."""
 
 import math
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Annotated, Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, BeforeValidator, Field, ValidationInfo, field_validator
 
 from dsagent.agents.method import METHODS, Method
-from dsagent.agents.models.base import Price, is_remote
+from dsagent.runtime.errors import suggest
+from dsagent.tasks.option import option
 
 HURRIED_SECONDS = 60
 REPLAYS, REPLAYS_ALONE = 6, 12
-PROTOCOLS = tuple(METHODS)
 VARIANTS = ("full", "no-rank", "no-cases", "research-agent")
 
 
-class SeatSettings(BaseModel, frozen=True):
-    """What one role has that differs from the run's."""
+def _two_sums(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    if value and len(sums := re.split("[,/:]", value.replace("$", ""))) != 2:
+        raise ValueError("Write two sums of US dollars in the form IN,OUT, such as 2.5,10")
+    return sums if value else None
+
+
+Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+StatedPrice = Annotated[tuple[Dollars, Dollars] | None, BeforeValidator(_two_sums)]
+
+
+@dataclass(frozen=True)
+class SeatSettings:
+    """The settings in which one role differs from the rest of the run."""
 
     model: str | None = None
     base_url: str | None = None
     prompt: str | None = None
-    """`{default}` in it stands for the usual prompt. Without that, it is added to the usual one."""
+    """This is added to the usual prompt. If it holds `{default}`, the usual prompt is put at that place."""
     system: str | None = None
+    """This replaces the system message."""
     key_variable: str | None = None
-    """The name of the environment variable that holds the key. The key itself is never stored."""
-    price: Price | None = None
+    """This names the environment variable that holds the key. The key itself is never stored."""
+    price: StatedPrice = None
+    """These are the US dollars for a million input tokens, and for a million output tokens."""
 
 
-class Settings(BaseModel, frozen=True):
-    model: str = "local"
-    base_url: str | None = None
-    iterations: int = 5
-    replays: int | None = None
-    """None leaves it to `replay_count`. A transcript records the number."""
-    script_seconds: float = 300
-    """For one script over all folds."""
-    max_seconds: float | None = None
-    max_predict_ms: float | None = None
-    """For 1,000 rows."""
-    max_model_mb: float | None = None
-    sandbox: str = "auto"
-    seed: int = 0
-    exact_values: bool = False
-    bank: str | None = None
-    """A folder or a server's URL. None leaves it to the environment."""
-    shipped_cases: bool = True
-    embedder: str | None = None
-    retain: bool = True
-    """Whether the bank gets the run's case and track record."""
-    human: tuple[str, ...] = ()
-    """The roles that a person takes."""
-    review: tuple[str, ...] = ()
-    """The points at which a person is asked."""
+class Settings(BaseModel, frozen=True, allow_inf_nan=False, defer_build=True):
+    """Each field that is declared with `option` is a flag and a keyword argument."""
+
+    model: str = option(
+        "local",
+        "NAME",
+        "Chooses the language model: a model at an endpoint (such as gpt-4o), local for the embedded one, "
+        "local:NAME_OR_FOLDER, or none. DSAGENT_MODEL changes the default.",
+    )
+    base_url: str | None = option(
+        None, "URL", "Names an OpenAI-compatible endpoint, in place of OPENAI_BASE_URL. Its key is OPENAI_API_KEY."
+    )
+    iterations: int = option(5, "N", "Sets how many times the agents plan, write and test a new script.", ge=0)
+    replays: int | None = option(
+        None,
+        "N",
+        f"Sets how many scripts from the case bank are run unchanged before the agents start. The default is "
+        f"{REPLAYS}, or {REPLAYS_ALONE} under --max-seconds with no agents.",
+        ge=0,
+    )
+    script_seconds: float = option(300, "S", "Limits the time for one script, over all its folds.", gt=0)
+    max_seconds: float | None = option(None, "S", "Limits the time for the whole run. Give 15 or more.", ge=15)
+    max_cost: float | None = option(None, "USD", "Limits what the run may spend on language models.", ge=0)
+    price: StatedPrice = option(
+        None, "IN,OUT", "Gives the model's price in US dollars per million tokens, in place of its list price."
+    )
+    context_tokens: int | None = option(None, "N", "Gives the size of the model's context window.", gt=0)
+    reply_seconds: float | None = option(None, "S", "Sets how long to wait for a reply from an endpoint.", gt=0)
+    samples: bool = option(True, "", "Keeps the values of your cells out of prompts and saved cases.")
+    max_predict_ms: float | None = option(None, "MS", "Limits the time to predict 1,000 rows.", gt=0)
+    max_model_mb: float | None = option(None, "MB", "Limits the size of the saved model.", gt=0)
+    sandbox: str = option("auto", "KIND", "Chooses where scripts run: auto, docker, local, or unconfined (unsafe).")
+    seed: int = option(0, "N", "Seeds the folds and the scripts' random numbers.", ge=0, lt=2**31)
+    exact_values: bool = option(False, "", "Leaves unquoted the cells that a spreadsheet would run as formulas.")
+    bank: str | None = option(
+        None, "FOLDER_OR_URL", "Chooses the case bank. The default is QDRANT_URL, or else a folder in DSAGENT_HOME."
+    )
+    shipped_cases: bool = option(True, "", "Leaves out the cases that come with dsagent, and uses only the bank's own.")
+    embedder: str | None = option(
+        None,
+        "NAME_OR_FOLDER",
+        "Chooses the sentence-transformers model that finds cases. The default is DSAGENT_EMBEDDER, or else "
+        "all-MiniLM-L6-v2.",
+    )
+    retain: bool = option(True, "", "Keeps this run's script and track record out of the case bank.")
+    human: tuple[str, ...] = option((), "ROLE", "Lets you play a role yourself, such as planner or programmer.")
+    review: tuple[str, ...] = option(
+        (), "POINT", "Pauses for your review at each ranking, plan, script, result, iteration or retain."
+    )
+    protocol: str = option("ours", "NAME", "Chooses the method: ours, or paper for DS-Agent as it was published.")
+    variant: str = option(
+        "full", "NAME", "Chooses the full method, the ablation no-rank or no-cases, or the single research-agent."
+    )
     seats: dict[str, SeatSettings] = {}
-    max_cost: float | None = None
-    """In US dollars."""
-    price: Price | None = None
-    """Of the run's own model."""
-    context_tokens: int | None = None
-    reply_seconds: float | None = None
-    samples: bool = True
-    """Whether prompts, errors and cases may hold cell values."""
-    protocol: str = "ours"
-    variant: str = "full"
-    """Of the development loop."""
+
+    @field_validator("model", "bank", "embedder", mode="before")
+    @classmethod
+    def _path(cls, value: object) -> object:
+        return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+    @field_validator("human", "review", mode="before")
+    @classmethod
+    def _names(cls, value: Any) -> object:
+        names = [value] if isinstance(value, str) else value
+        return [str(name).strip().lower() for name in names] if isinstance(names, Iterable) else value
+
+    @field_validator("protocol", "variant")
+    @classmethod
+    def _known(cls, value: str, info: ValidationInfo) -> str:
+        if value not in (known := METHODS if info.field_name == "protocol" else VARIANTS):
+            raise ValueError(suggest(value, known))
+        return value
 
     @property
     def uses_endpoint(self) -> bool:
         """Whether the run's model, or any seat's, is at an endpoint."""
+        # That module builds pydantic models when it is imported, which would slow `--help`.
+        from dsagent.agents.models.base import is_remote
+
         return any(is_remote(own.model or self.model) for own in (SeatSettings(), *self.seats.values()))
 
     @property
@@ -79,7 +137,7 @@ class Settings(BaseModel, frozen=True):
 
     @property
     def replay_count(self) -> int:
-        """With a budget and no agents to spend it, more are lined up: the Executor skips what does not fit."""
+        """A time budget with no agents to spend it gets more replays. The Executor skips those that do not fit."""
         if not (self.method.replays and self.uses_cases):
             return 0
         if self.replays is not None:
@@ -92,19 +150,17 @@ class Settings(BaseModel, frozen=True):
 
     @property
     def is_hurried(self) -> bool:
-        """The most promising replay might not finish, and leave no model but the constant guess."""
+        """Whether time is so short that the most promising replay might not finish, leaving only the baseline."""
         return not self.iterations and (self.max_seconds or math.inf) < HURRIED_SECONDS
 
     def excess(self, predict_ms: float, model_mb: float) -> float:
-        """1 within the limits, and otherwise the larger multiple of a limit."""
+        """Returns 1 for a model within the limits, and otherwise the largest factor by which it exceeds one."""
         return max(1, predict_ms / (self.max_predict_ms or math.inf), model_mb / (self.max_model_mb or math.inf))
 
 
-class Adaptation(BaseModel, frozen=True):
-    """What a deployment's Adapter is shown."""
+class Adaptation(BaseModel, frozen=True, defer_build=True):
+    """The options that only `deploy` has. They say what its Adapter is shown."""
 
-    examples: int = 1
-    """0 is zero-shot."""
-    random_example: bool = False
-    advice: bool = False
-    """Insights in text, in place of scripts."""
+    examples: int = option(1, "N", "Sets how many cases the model is shown as examples. Give 0 for zero-shot.", ge=0)
+    random_example: bool = option(False, "", "Shows the model random cases in place of the nearest ones.")
+    advice: bool = option(False, "", "Shows the model written advice in place of scripts.")

@@ -31,6 +31,7 @@ from dsagent.casebank.catalogue import shipped_cases
 from dsagent.environment import open_bank
 from dsagent.orchestration.runs.observer import Observer
 from dsagent.orchestration.runs.result import Result
+from dsagent.request import RunRequest
 from dsagent.run import Run
 from dsagent.sandbox.choice import open_sandbox
 from dsagent.tasks.load.loading import load_task
@@ -97,7 +98,7 @@ def deploy_all(task: Path, out: Path, chosen: dict[str, tuple[Settings, Adaptati
         for name in waiting:
             shutil.rmtree(out / name, ignore_errors=True)
             settings, how = chosen[name]
-            api.run_deployment(task, TaskSpec(), settings, Observer(), adaptation=how, out=out / name)
+            api.start(RunRequest(task, settings, TaskSpec(), how, out=out / name), Observer())
     return {name: Run.open(out / name).result for name in chosen}
 
 

@@ -1,6 +1,5 @@
-"""From the settings, and what the caller brought, to who sits in which seat."""
+"""Decides who plays each role, from the settings and the agents that the caller brought."""
 
-import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
@@ -26,14 +25,14 @@ Prepare = Callable[[str, str | None, Callable[[str], None], Terms], Callable[[],
 
 @dataclass(frozen=True)
 class Guests:
-    """What only a program can bring to a run, and a transcript cannot keep."""
+    """The objects that a Python caller brings to a run. A transcript cannot keep them."""
 
     ask: Any = None
-    """A function of a Question, or a UserProxyAgent. By default, the observer's person."""
+    """This is a function of a Question, or a UserProxyAgent. Without it, whoever watches the run is asked."""
     agents: Mapping[str, Any] = field(default_factory=dict)
-    """AutoGen agents, by role."""
+    """This maps roles to AutoGen agents."""
     reviewers: Mapping[str, Any] = field(default_factory=dict)
-    """AutoGen agents, by point."""
+    """This maps review points to AutoGen agents."""
     loop: Loop = None
 
 
@@ -89,7 +88,7 @@ def prepare_cast(
 
 
 def _choice(settings: Settings, own: SeatSettings, ledger: Ledger) -> tuple[str, str | None, Terms]:
-    """A seat's model, its endpoint and its terms. What the seat leaves out is the run's."""
+    """Returns a seat's model, endpoint and terms. The run's settings fill in what the seat leaves out."""
     name = own.model or settings.model
     if not is_remote(name):
         if own.key_variable or own.price:
@@ -100,11 +99,6 @@ def _choice(settings: Settings, own: SeatSettings, ledger: Ledger) -> tuple[str,
     price = own.price or (settings.price if is_own and name == settings.model else None)
     terms = Terms(ledger, price, settings.reply_seconds, own.key_variable, is_own)
     return name, own.base_url or settings.base_url, terms
-
-
-def has_own_sitters(settings: Settings, guests: Guests) -> bool:
-    """Whether there is anyone to do the agents' work without the run's own model."""
-    return bool(settings.human or guests.agents or any(own.model for own in settings.seats.values()))
 
 
 def check_same(brief: Brief, guests: Guests) -> None:
@@ -136,8 +130,6 @@ def _check(stage: Stage, settings: Settings, guests: Guests) -> None:
         get_args(Point) if stage == "development" else ("script",),
         "review point",
     )
-    if not all(0 <= dollars < math.inf for own in settings.seats.values() for dollars in own.price or ()):
-        raise InputError("A seat's price must be in US dollars, 0 or more.")
     others = (settings.human, settings.review, settings.seats, guests.agents, guests.reviewers)
     if settings.variant == "research-agent" and any(others):
         raise InputError("--variant research-agent is one agent alone. Leave out seats, people and reviews.")

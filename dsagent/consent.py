@@ -1,4 +1,4 @@
-"""What a run from elsewhere may not choose for the user: code to run, files to read, and hosts to call.
+"""Keeps a run from someone else from choosing code to run, files to read or hosts to call, unless the user allows it.
 
 A run is the user's own if DSAGENT_HOME holds the digest of its opening message, which names all such things.
 """
@@ -12,7 +12,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from dsagent.agents.messages import Brief
-from dsagent.agents.models.address import is_same_endpoint, run_endpoint, variable
+from dsagent.agents.models.address import is_same_endpoint, run_endpoint
 from dsagent.agents.models.base import is_remote
 from dsagent.agents.settings import SeatSettings, Settings
 from dsagent.environment import home
@@ -23,9 +23,10 @@ from dsagent.runtime.errors import InputError
 from dsagent.runtime.schema.joins import split_join
 from dsagent.tasks.load.folder import leads_out, training_file
 from dsagent.tasks.spec import TaskSpec, read_spec
+from dsagent.variables import Variables
 
 Need = tuple[str, str, str]
-"""What the run would do, and the flag and the value that allow it."""
+"""A need is something that the run would do, with the flag and the value that allow it."""
 
 
 def mark_as_own(run: Path, *_: object) -> None:
@@ -45,7 +46,7 @@ def _mark(run: Path) -> Path:
 
 
 def stated_in(data: Path) -> TaskSpec:
-    """The files and the metric that a folder's task.yaml names. A fault in it is left for the loader to report."""
+    """Returns the files and the metric that a folder's task.yaml names. The loader reports any fault in it."""
     with contextlib.suppress(InputError, OSError, StopIteration):
         spec = read_spec(next(path for path in data.iterdir() if path.name.lower() in ("task.yaml", "task.yml")))
         return TaskSpec(**spec.model_dump(include={"metric", "test", "valid", "sample_submission", "join"}))
@@ -78,11 +79,12 @@ def for_files(run: Path, spec: TaskSpec, data: Path) -> Iterator[Need]:
 
 def for_models(settings: Settings) -> Iterator[Need]:
     """The user chose the endpoint that the environment names. One on this machine is harmless without a key."""
-    endpoint, has_key = run_endpoint(settings.base_url), variable("OPENAI_API_KEY") or variable("AZURE_OPENAI_API_KEY")
+    endpoint, variables = run_endpoint(settings.base_url), Variables()
+    has_key = variables.openai_api_key or variables.azure_openai_api_key
     for seat in (SeatSettings(), *settings.seats.values()):
         name, url = seat.model or settings.model, seat.base_url or endpoint
         if not is_remote(name):
-            if name not in ("local", "none", variable("DSAGENT_MODEL")):
+            if name not in ("local", "none", variables.dsagent_model):
                 yield f"load the model {name}", "--allow", name
             continue
         if seat.key_variable:
@@ -91,7 +93,7 @@ def for_models(settings: Settings) -> Iterator[Need]:
         is_near = urlsplit(url).hostname in ("localhost", "127.0.0.1", "::1")
         if not is_same_endpoint(url, run_endpoint(None)) and (gets_key or not is_near):
             yield f"send its prompts{' and your key' * bool(gets_key)} to {url}", "--allow", url
-    if settings.embedder and settings.embedder != variable("DSAGENT_EMBEDDER"):
+    if settings.embedder and settings.embedder != variables.dsagent_embedder:
         yield f"load the embedder {settings.embedder}", "--allow", settings.embedder
 
 
@@ -109,5 +111,5 @@ def for_refit(earlier: FinishedRun, data: Path, given: TaskSpec) -> Iterator[Nee
 
 
 def own_metric(brief: Brief) -> str | None:
-    """The run's metric if it is the user's code, with its whole path where that was recorded."""
+    """Returns the run's metric if it is the user's code, with its absolute path if the user named it."""
     return ((brief.given and brief.given.metric) or brief.task.spec.metric) if brief.task.spec.has_own_metric else None

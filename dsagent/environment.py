@@ -1,7 +1,6 @@
-"""What dsagent takes from environment variables."""
+"""Finds the user's folder, name and case bank."""
 
 import getpass
-import os
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -12,16 +11,16 @@ from dsagent.casebank.bank import CaseBank
 from dsagent.casebank.embedding import SentenceEmbedder, identify
 from dsagent.casebank.stores import FolderStore, ServerStore, Store
 from dsagent.runtime.errors import InputError, without_secrets
-from dsagent.variables import unset_empty_variables
+from dsagent.variables import Variables, unset_empty_variables
 
 
 def home() -> Path:
-    return Path(os.environ.get("DSAGENT_HOME") or platformdirs.user_data_dir("dsagent", appauthor=False)).expanduser()
+    return Path(Variables().dsagent_home or platformdirs.user_data_dir("dsagent", appauthor=False)).expanduser()
 
 
 def author() -> str:
     try:
-        return os.environ.get("DSAGENT_AUTHOR", "").strip() or getpass.getuser()
+        return Variables().dsagent_author or getpass.getuser()
     except (KeyError, OSError):
         # A container's user may have no name.
         return "unknown"
@@ -37,15 +36,15 @@ def open_bank(
 
 
 def _store(bank: str | None) -> Store:
-    key = os.environ.get("QDRANT_API_KEY") or None
+    key = Variables().qdrant_api_key or None
     if bank is None:
-        url = os.environ.get("QDRANT_URL")
+        url = Variables().qdrant_url
         return ServerStore(url, key) if url else FolderStore(home() / "bank")
     if bank.lower().startswith(("http://", "https://")):
         return ServerStore(bank, key)
     folder = Path(bank).expanduser()
     if not bank.strip() or "://" in bank or (re.fullmatch(r"[\w.-]{2,}:\d+/?", bank) and not folder.exists()):
-        raise InputError(f"--bank {without_secrets(bank)!r} is no folder or URL. A URL is like http://localhost:6333.")
+        raise InputError(f"--bank {without_secrets(bank)!r} is not a folder or a URL such as http://localhost:6333.")
     if folder.is_file():
         raise InputError(f"--bank {bank} is a file. Give a folder; `dsagent cases import` reads an exported bank.")
     return FolderStore(folder.absolute())

@@ -1,4 +1,4 @@
-"""DataFrames in and out. They pass through the same reader as files, so that a model serves both alike."""
+"""Passes DataFrames in and out. They go through the same reader as files, so that a model treats both alike."""
 
 import csv
 import warnings
@@ -27,7 +27,7 @@ def write_frame(table: pd.DataFrame, path: Path) -> Path:
     named = [name for name in table.index.names if name is not None and name not in table]
     table = table.reset_index(named) if named else table
     if path.suffix == ".parquet":
-        # Unlike text, it says that a point is the decimal mark, whatever the training file had.
+        # Unlike CSV, Parquet says that a point is the decimal mark, whatever the training file had.
         table.astype(str).where(table.notna(), "").rename(columns=str).to_parquet(path, index=False)
     else:
         table.to_csv(path, index=False, quoting=csv.QUOTE_ALL)
@@ -35,7 +35,7 @@ def write_frame(table: pd.DataFrame, path: Path) -> Path:
 
 
 def categories(table: pd.DataFrame) -> dict[str, str]:
-    """What the dtypes say that the cells might not."""
+    """Returns the categorical columns, whose type would be lost in a CSV file."""
     return {str(name): "category" for name, kind in table.dtypes.items() if isinstance(kind, pd.CategoricalDtype)}
 
 

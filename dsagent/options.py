@@ -1,116 +1,55 @@
-"""The keyword arguments of `develop` and `deploy`. Each is the flag of the same name."""
+"""Gathers the declared options into those of `develop` and `deploy`, and turns their values into Settings."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
-from os import PathLike
-from typing import TYPE_CHECKING, Any, TypedDict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pydantic import BaseModel
+from pydantic.fields import FieldInfo
+
+from dsagent.agents.settings import Adaptation, SeatSettings, Settings
+from dsagent.tasks.option import option, parse
+from dsagent.tasks.spec import TaskSpec
 
 if TYPE_CHECKING:
-    import pandas as pd
     from autogen_agentchat.base import ChatAgent
 
-    from dsagent.agents.people import Person
-    from dsagent.orchestration.runs.observer import Observer
-
-File = str | PathLike[str]
-Names = str | Sequence[str]
+Options = dict[str, FieldInfo]
 
 
 @dataclass(frozen=True)
-class Seat:
-    """What one role has that differs from the run's."""
+class Seat(SeatSettings):
+    """The settings in which one role differs from the rest of the run."""
 
-    model: str | None = None
-    base_url: str | None = None
-    prompt: str | None = None
-    """`{default}` in it stands for the usual prompt. Without that, it is added to the usual one."""
-    system: str | None = None
-    """In place of the system message."""
     agent: "ChatAgent | None" = None
-    """An AutoGen agent, in place of a model."""
-    key_variable: str | None = None
-    """The name of the environment variable that holds the key for this seat's endpoint."""
-    price: tuple[float, float] | None = None
-    """US dollars for a million tokens read, and for a million written."""
+    """This AutoGen agent plays the role, in place of a language model."""
 
 
-class Talk(TypedDict, total=False):
-    """Who takes part, and who watches."""
+class Destination(BaseModel, defer_build=True):
+    """This is no part of Settings, because a run's folder can be moved."""
 
-    seats: "Mapping[str, Seat | str | ChatAgent]"
-    reviewers: "Mapping[str, ChatAgent]"
-    ask: "Person | Any"
-    """A function of a Question, which may be async, or a UserProxyAgent."""
-    show: "bool | Observer"
-    sandbox: str
+    out: Path | None = option(None, "RUN", "Names a new or empty folder for the run. The default is one in runs/.")
 
 
-class Options(Talk, total=False):
-    target: Names
-    describe: str
-    metric: str
-    direction: str
-    problem: str
-    modality: str
-    positive_label: str | int | bool
-    label_separator: str
-    test: "File | pd.DataFrame"
-    valid: "File | pd.DataFrame"
-    sample_submission: File
-    join: Names
-    id_column: str
-    text_column: Names
-    weight_column: str
-    drop: Names
-    types: Mapping[str, str] | Sequence[str]
-    trust: Names
-    group_column: str
-    time_column: str
-    gap: str | int
-    series_column: Names
-    horizon: int
-    season: int
-    known: Names
-    encoding: str
-    separator: str
-    sheet: str
-    header_line: int
-    missing: Names
-    decimal: str
-    date_order: str
-    name: str
-    source: str
-    license: str
-    model: str
-    base_url: str
-    human: Names
-    review: Names
-    script_seconds: float
-    max_seconds: float
-    max_cost: float
-    price: tuple[float, float]
-    context_tokens: int
-    reply_seconds: float
-    samples: bool
-    max_predict_ms: float
-    max_model_mb: float
-    seed: int
-    out: File
-    exact_values: bool
-    bank: File
-    shipped_cases: bool
-    embedder: str
-    protocol: str
+def named(*names: str) -> Options:
+    declared = TaskSpec.model_fields | Settings.model_fields | Destination.model_fields
+    return {name: declared[name] for name in names}
 
 
-class DevelopOptions(Options, total=False):
-    iterations: int
-    replays: int
-    retain: bool
-    variant: str
+_OF_THE_LOOP = ("iterations", "replays", "retain", "variant")
+_OF_A_RUN = [name for name, field in Settings.model_fields.items() if field.description]
+
+DEVELOP = named("target", "description", "metric", "model", "out", *TaskSpec.model_fields, *_OF_A_RUN)
+DEPLOY = {name: field for name, field in DEVELOP.items() if name not in _OF_THE_LOOP} | Adaptation.model_fields
+BANK = named("bank", "shipped_cases", "embedder")
 
 
-class DeployOptions(Options, total=False):
-    examples: int
-    random_example: bool
-    advice: bool
+def settings_of(values: Mapping[str, Any]) -> Settings:
+    """The environment fills in what the values leave out."""
+    # pydantic-settings is imported here so that `--help` does without it.
+    from dsagent.variables import Variables
+
+    variables = Variables()
+    defaults = {"model": variables.dsagent_model or None, "embedder": variables.dsagent_embedder or None}
+    return parse(Settings, defaults | {key: value for key, value in values.items() if value is not None})

@@ -1,22 +1,29 @@
-"""What has been asked for, and what follows from it before anything runs."""
+"""A request for a run, and all that follows from it before anything is spent."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 from dsagent import __version__
 from dsagent.agents.cases.privacy import without_samples
-from dsagent.agents.messages import Brief, Refitting
+from dsagent.agents.messages import NO_MODEL, Brief
+from dsagent.agents.models.address import run_endpoint
 from dsagent.agents.messages import Stage as StageName
 from dsagent.agents.settings import Adaptation, Settings
 from dsagent.casting import Guests
 from dsagent.environment import author
+from dsagent.orchestration.deployment import Deployment
+from dsagent.orchestration.development import Development
+from dsagent.orchestration.refit import Refit, refitting
+from dsagent.orchestration.runs.finished_run import FinishedRun
 from dsagent.orchestration.runs.budget import Clock
 from dsagent.orchestration.runs.observer import Observer
 from dsagent.orchestration.runs.stored_split import load_again
 from dsagent.orchestration.stage import Stage
-from dsagent.runtime.errors import InputError
+from dsagent.runtime.errors import InputError, without_secrets
 from dsagent.tasks.load.folder import locate
 from dsagent.tasks.load.loading import load_task
 from dsagent.tasks.profile.leaks import how_to_settle
@@ -27,40 +34,105 @@ from dsagent.tasks.spec import TaskSpec
 from dsagent.tasks.summary import TaskSummary
 from dsagent.tasks.task import Task
 
-SETUP_SECONDS = 15
+SETUP_SECONDS, EMBEDDED_SECONDS = 15, 120
+
+
+@dataclass(frozen=True)
+class RefitRequest:
+    of: FinishedRun
+    load: Callable[[], Task]
 
 
 @dataclass(frozen=True)
 class RunRequest:
-    make_stage: Callable[..., Stage]
     data: Path
-    load: Callable[[], Task] | None
-    """How a refit reads its data. Other runs go by `given`, or by what the resumed run has stored."""
     settings: Settings
+    given: TaskSpec | None = None
+    """This is what the user said about the task."""
+    adaptation: Adaptation | None = None
+    """A request that has this is for a deployment."""
+    refit: RefitRequest | None = None
     out: Path | None = None
     guests: Guests = field(default_factory=Guests)
-    given: TaskSpec | None = None
-    adaptation: Adaptation | None = None
-    refitting: Refitting | None = None
     earlier: Brief | None = None
-    """Of the run in `out`, if that is being resumed."""
+    """This is the opening message of the run in `out`, if that run is being resumed."""
     keep_data: bool = False
-    """`data` is a passing folder, of which the run keeps a copy."""
+    """Whether `data` is a temporary folder, of which the run must keep a copy."""
     finishing: bool = False
-    """A resumed run is to end with what it has."""
+    """Whether a resumed run should end with its best script so far."""
     asked: datetime = field(default_factory=lambda: datetime.now(UTC))
 
     @property
     def stage(self) -> StageName:
-        return "deployment" if self.adaptation else "refit" if self.refitting else "development"
+        return "deployment" if self.adaptation else "refit" if self.refit else "development"
+
+    @property
+    def make_stage(self) -> Callable[..., Stage]:
+        if self.refit:
+            return partial(Refit, fit_seconds=self.refit.of.history.brief.script_task["seconds"])
+        return Deployment if self.adaptation else Development
+
+    @property
+    def has_own_sitters(self) -> bool:
+        """Whether anyone can do the agents' work without the run's own model."""
+        return bool(self.settings.human or self.guests.agents or any(own.model for own in self.settings.seats.values()))
+
+    def check(self) -> None:
+        """Refuses options that contradict each other. Each has been checked alone where it is declared."""
+        settings, adaptation = self.settings, self.adaptation
+        if not adaptation:
+            if settings.replays and not settings.replay_count:
+                flag = f"--variant {settings.variant}" if settings.method.replays else f"--protocol {settings.protocol}"
+                raise InputError(f"{flag} replays no case. Leave out --replays.")
+        elif not adaptation.examples and (adaptation.advice or adaptation.random_example):
+            raise InputError("--examples 0 shows the Adapter no case. Leave out --advice and --random-example.")
+        elif settings.model == NO_MODEL and adaptation != Adaptation() and not (self.has_own_sitters or self.earlier):
+            raise InputError(
+                "With --model none there is no Adapter. Leave out --examples, --random-example and --advice."
+            )
+
+    def as_recorded(self, observer: Observer) -> Settings:
+        """Returns the settings with no secrets, and with nothing that depends on the environment or the directory."""
+        settings, bank = self.settings, self.settings.bank
+        if self.adaptation and not self.earlier:
+            settings = settings.model_copy(update={"iterations": 1, "replays": None, "retain": False, "variant": "full"})
+        iterations = self._iterations(settings, observer)
+        if not (iterations or self.earlier) and (settings.protocol != "ours" or settings.variant != "full"):
+            raise InputError("--protocol paper and --variant say how the agents work. Give --iterations and a --model.")
+        if not iterations and (settings.review or settings.human or self.guests.reviewers):
+            raise InputError(
+                "This run has no iteration to join or to review. Give it --iterations, and a --model or --human."
+            )
+        update = {
+            "iterations": iterations,
+            "model": _model(settings.model),
+            "base_url": without_secrets(run_endpoint(settings.base_url)) if settings.uses_endpoint else None,
+            "bank": bank and (without_secrets(bank) if "://" in bank else str(Path(bank).expanduser().absolute())),
+            "embedder": settings.embedder and _whole(settings.embedder),
+            "seats": {
+                role: replace(own, model=_model(own.model), base_url=own.base_url and without_secrets(own.base_url))
+                for role, own in settings.seats.items()
+            },
+        }
+        return settings.model_copy(update=update)
+
+    def _iterations(self, settings: Settings, observer: Observer) -> int:
+        if self.has_own_sitters or not settings.iterations:
+            return settings.iterations
+        if settings.model == "local" and (settings.max_seconds or math.inf) < EMBEDDED_SECONDS:
+            observer.notice(
+                f"The embedded model needs --max-seconds {EMBEDDED_SECONDS} or more, so this run is replay alone."
+            )
+            return 0
+        return 0 if settings.model == NO_MODEL else settings.iterations
 
     def understood(self, observer: Observer, clock: Clock) -> tuple["RunRequest", Task, Split, TaskSummary]:
-        """Reads the data, divides it, and has the user settle any leak. Nothing has been spent yet."""
+        """Reads and splits the data, and asks the user to settle any leak."""
         if self.earlier and self.out:
             task, split = load_again(self.out, self.earlier, self.data)
             observer.understood(self.earlier.task)
             return self, task, split, self.earlier.task
-        task = self.load() if self.load else load_task(self.data, self.given)
+        task = self.refit.load() if self.refit else load_task(self.data, self.given)
         split = self._split(task, clock.elapsed)
         summary = summarise(task, split, self.settings.has_limits)
         if summary.leaks and self.given:
@@ -101,7 +173,7 @@ class RunRequest:
             script_task=stage.harness.script_task,
             author=author(),
             adaptation=self.adaptation,
-            refitting=self.refitting,
+            refitting=self.refit and refitting(self.refit.of),
             seats=seats,
             reviewers=reviewers,
             given=self.given and _from_anywhere(self.given, self.data),
@@ -109,5 +181,14 @@ class RunRequest:
 
 
 def _from_anywhere(given: TaskSpec, data: Path) -> TaskSpec:
-    """With the files that the user named as whole paths."""
+    """Returns a copy in which the files that the user named have absolute paths."""
     return given.model_copy(update={"join": locate(data, given)[1].join if given.join else ()}).within(Path.cwd())
+
+
+def _model(name: str | None) -> str | None:
+    return f"local:{_whole(name.removeprefix('local:'))}" if name and name.startswith("local:") else name
+
+
+def _whole(name: str) -> str:
+    """Returns the absolute path of a folder, and any other name as it is."""
+    return str(folder.absolute()) if name and (folder := Path(name).expanduser()).is_dir() else name

@@ -1,4 +1,4 @@
-"""What it takes to carry a run on."""
+"""Turns a stopped run into the request that continues it."""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
@@ -9,8 +9,6 @@ from dsagent.agents.history import History
 from dsagent.agents.messages import HUMAN, NO_MODEL
 from dsagent.agents.models.address import run_endpoint
 from dsagent.casting import Guests, check_same
-from dsagent.orchestration.deployment import Deployment
-from dsagent.orchestration.development import Development
 from dsagent.request import RunRequest
 from dsagent.runtime.errors import InputError, without_secrets
 from dsagent.runtime.schema.joins import split_join
@@ -19,25 +17,25 @@ from dsagent.tasks.spec import TaskSpec
 
 @dataclass(frozen=True)
 class Wishes:
-    """What the caller of `resume` has said."""
+    """The arguments of `resume`."""
 
     data: Path | None = None
-    """Where the run's data lies, if it has moved."""
+    """This is where the run's data now is, if it has moved."""
     sandbox: str | None = None
     finish: bool = False
     bank: str | None = None
     allow: Collection[str] = ()
-    """The files, hosts, models and key variables that a run from elsewhere may use."""
+    """These are the files, hosts, models and key variables that a run from someone else may use."""
 
 
 def to_resume(
     run: Path, history: History, wishes: Wishes, guests: Guests, usual_bank: str, say: Callable[[str], None]
 ) -> RunRequest:
     brief, finish, is_own = history.brief, wishes.finish, consent.is_own(run)
-    if brief.refitting:
+    if brief.refitting or not brief.given:
         raise InputError(f"{run} is a refit, which spends nothing but time. Start it again.")
     if finish and not history.best:
-        raise InputError(f"{run} has no script yet. Carry it on without --finish.")
+        raise InputError(f"{run} has no script yet. Resume it without --finish.")
     if not finish:
         check_same(brief, guests)
     source = wishes.data or (run / "data" if (run / "data").is_dir() else Path(brief.data))
@@ -57,8 +55,8 @@ def to_resume(
     if finish:
         guests = Guests()
         update |= {"model": NO_MODEL, "base_url": None, "human": (), "review": (), "seats": {}}
-    stage, settings = Deployment if brief.adaptation else Development, brief.settings.model_copy(update=update)
-    given = _found_again(brief.given or brief.task.spec, source, wishes.allow)
+    settings = brief.settings.model_copy(update=update)
+    given = _found_again(brief.given, source, wishes.allow)
     if not is_own:
         given = consent.stated_in(source).overruled_by(given)
         needs = [*consent.for_files(run, given, source), *consent.for_models(settings)]
@@ -71,7 +69,7 @@ def to_resume(
         consent.require(run, needs)
     brief = brief.model_copy(update={"given": given})
     return RunRequest(
-        stage, source, None, settings, run, guests, adaptation=brief.adaptation, earlier=brief, finishing=finish
+        source, settings, out=run, guests=guests, adaptation=brief.adaptation, earlier=brief, finishing=finish
     )
 
 

@@ -1,4 +1,4 @@
-"""A run, as a program sees it."""
+"""The object that `develop`, `deploy` and `resume` return."""
 
 import tempfile
 from collections.abc import Sequence
@@ -23,17 +23,17 @@ class Run:
 
     @classmethod
     def open(cls, path: Path | str) -> "Run":
-        """One that is finished, live or stopped."""
+        """Opens the run in a folder, whether it is finished, live or stopped."""
         return cls(Path(path), read_result(Path(path)))
 
     @property
     def score(self) -> float | None:
-        """On the sealed rows. If there were none, on validation, and `result.optimistic` is true."""
+        """This is the holdout score. With no holdout it is the validation score, and `result.optimistic` is true."""
         return self.result.validation if self.result.test is None else self.result.test
 
     @property
     def script(self) -> str:
-        """The best single script."""
+        """This is the code of the best single script."""
         return best.code if (best := self.history.best) else ""
 
     @property
@@ -53,7 +53,7 @@ class Run:
         join: Path | str | Sequence[Path | str] = (),
         sandbox: str = "auto",
     ) -> "pd.DataFrame":
-        """The columns of predictions.csv, from the sandbox. A DataFrame's index is kept. Notes come as warnings."""
+        """Predicts in the sandbox, and returns the columns of predictions.csv with the index of `rows`."""
         from dsagent import frames
         from dsagent.runtime.serving import Order
 

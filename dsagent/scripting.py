@@ -1,25 +1,22 @@
-"""`dsagent.develop`, `deploy` and `resume`, which the command line calls too."""
+"""The public calls `dsagent.develop`, `deploy` and `resume`, which the command line uses too."""
 
 import os
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any
 
-from pydantic import ValidationError
-
-from dsagent.agents.models.address import variable
-from dsagent.agents.settings import Adaptation, Settings
-from dsagent.options import DeployOptions, DevelopOptions, File, Names, Seat, Talk
+from dsagent.agents.settings import Adaptation
+from dsagent.options import DEPLOY, DEVELOP, Destination, Seat, settings_of
 from dsagent.orchestration.runs.observer import Observer
 from dsagent.run import Run
 from dsagent.runtime.errors import InputError, suggest
 from dsagent.streaming import LiveRun
-from dsagent.tasks.spec import TaskSpec, parse_spec
+from dsagent.tasks.option import FLAG_NAMES, parse
+from dsagent.tasks.spec import TaskSpec
 from dsagent.views.live import LiveView
 
 if TYPE_CHECKING:
@@ -27,25 +24,37 @@ if TYPE_CHECKING:
 
     from dsagent.casting import Guests
 
-_AS_KEYS = {"describe": "description", "text_column": "text_columns"}
+File = str | os.PathLike[str]
+
+_ONLY_IN_PYTHON = ("seats", "reviewers", "ask", "show")
 
 
-def develop(data: "File | pd.DataFrame", **options: Unpack[DevelopOptions]) -> Run:
-    """Builds a model for a table or a task folder, by replay and then by the agents' experiments."""
+def develop(data: "File | pd.DataFrame", **options: Any) -> Run:
+    """Builds a model for a table or a task folder. It replays cases, and then the agents improve on the best.
+
+    Each flag of `dsagent develop` is a keyword: `--time-column` is `time_column`, and `--no-retain` is `retain=False`.
+    There are four more:
+
+    - `seats` maps a role to a `Seat`, to a model's name or to an AutoGen agent.
+    - `reviewers` maps a review point to an AutoGen agent.
+    - `ask` answers for a person. It is a function of a `Question`, which may be async, or a UserProxyAgent.
+    - `show=False` keeps the run quiet.
+    """
     return start("development", data, options)
 
 
-def deploy(data: "File | pd.DataFrame", **options: Unpack[DeployOptions]) -> Run:
-    """Builds a model in one pass, from the nearest case."""
+def deploy(data: "File | pd.DataFrame", **options: Any) -> Run:
+    """Builds a model in one pass, by adapting the nearest case. The keywords are the flags of `dsagent deploy`."""
     return start("deployment", data, options)
 
 
-def develop_async(data: "File | pd.DataFrame", **options: Unpack[DevelopOptions]) -> LiveRun:
-    """Await it for the run, or go through it with `async for` for each message."""
+def develop_async(data: "File | pd.DataFrame", **options: Any) -> LiveRun:
+    """Works like `develop`. Await the result to get the run, or use `async for` to get each message."""
     return LiveRun(lambda view, loop: start("development", data, {"show": False, **options}, view, loop))
 
 
-def deploy_async(data: "File | pd.DataFrame", **options: Unpack[DeployOptions]) -> LiveRun:
+def deploy_async(data: "File | pd.DataFrame", **options: Any) -> LiveRun:
+    """Works like `deploy`. Await the result to get the run, or use `async for` to get each message."""
     return LiveRun(lambda view, loop: start("deployment", data, {"show": False, **options}, view, loop))
 
 
@@ -53,24 +62,27 @@ def resume(
     run: File,
     *,
     data: File | None = None,
+    sandbox: str | None = None,
     finish: bool = False,
     bank: File | None = None,
-    allow: Names = (),
-    **options: Unpack[Talk],
+    allow: str | Sequence[str] = (),
+    **options: Any,
 ) -> Run:
-    """Carries on a run that is waiting or was stopped. Agents of your own must be passed again.
+    """Continues a run that is waiting or was stopped. Pass your own `seats`, `reviewers` and `ask` again.
 
-    With `finish`, nobody is asked any more, and the run ends with the best that it has. `allow` names the files,
-    hosts, models and key variables that a run from elsewhere may use.
+    With `finish`, nobody is asked any more, and the run ends with its best script so far. `allow` names the files,
+    hosts, models and key variables that a run from someone else may use.
     """
-    _check_names(options, Talk)
+    _check_names(options, _ONLY_IN_PYTHON)
     with _view(options.get("show", True)) as view:
         from dsagent import api
         from dsagent.resuming import Wishes
 
         where, cases = None if data is None else Path(data), None if bank is None else os.fspath(bank)
-        wishes = Wishes(where, options.get("sandbox"), finish, cases, _listed(allow))
-        return _concluded(api.resume(Path(run), view, wishes, _guests(options, None)), view)
+        wishes = Wishes(where, sandbox, finish, cases, _listed(allow))
+        path, result = api.resume(Path(run), view, wishes, _guests(options, None))
+        view.conclude(result)
+    return Run(path, result)
 
 
 def start(
@@ -81,66 +93,41 @@ def start(
     loop: Any = None,
     started: float | None = None,
 ) -> Run:
-    started = started or time.monotonic()
-    _check_names(options, DevelopOptions if stage == "development" else DeployOptions)
-    values = {_AS_KEYS.get(key, key): value for key, value in options.items() if value is not None}
-    settings = _settings(values)
+    """`started` is the reading of `time.monotonic` from which the time budget counts."""
+    started, fields = started or time.monotonic(), {flag: name for name, flag in FLAG_NAMES.items()}
+    _check_names(options, [*(DEVELOP if stage == "development" else DEPLOY), *fields, *_ONLY_IN_PYTHON])
+    values = {fields.get(key, key): value for key, value in options.items() if value is not None}
+    settings = settings_of(values | {"seats": {role: vars(seat) for role, seat in _seats(values).items()}})
     with _view(values.get("show", True)) as view, tempfile.TemporaryDirectory() as scratch:
         from dsagent import api
+        from dsagent.request import RunRequest
 
-        is_frame = not isinstance(data, str | os.PathLike)
-        path = _stored(data, values, Path(scratch))
-        spec = parse_spec({key: _as_text(values[key]) for key in TaskSpec.model_fields if key in values}, "Options")
-        out = Path(values["out"]) if "out" in values else None
-        shared: dict[str, Any] = {
-            "out": out,
-            "started": started,
-            "guests": _guests(values, loop),
-            "keep_data": is_frame,
-        }
-        if stage == "development":
-            return _concluded(api.run_development(path, spec, settings, wrap(view), **shared), view)
-        adaptation = Adaptation(**{key: values[key] for key in Adaptation.model_fields if key in values})
-        return _concluded(api.run_deployment(path, spec, settings, wrap(view), adaptation=adaptation, **shared), view)
-
-
-def _check_names(options: Mapping[str, Any], known: type) -> None:
-    names = known.__annotations__
-    if wrong := [name for name in options if name not in names]:
-        raise TypeError(f"There is no option {wrong[0]!r}. {suggest(wrong[0], names, most=60)}")
+        request = RunRequest(
+            data=_stored(data, values, Path(scratch)),
+            settings=settings,
+            given=parse(TaskSpec, {key: _as_text(value) for key, value in values.items()}),
+            adaptation=parse(Adaptation, values) if stage == "deployment" else None,
+            out=parse(Destination, values).out,
+            guests=_guests(values, loop),
+            keep_data=not isinstance(data, str | os.PathLike),
+        )
+        path, result = api.start(request, wrap(view), started)
+        view.conclude(result)
+    return Run(path, result)
 
 
-def _settings(values: dict[str, Any]) -> Settings:
-    def names(key: str) -> tuple[str, ...]:
-        given = values.get(key, ())
-        return tuple(name.strip().lower() for name in ([given] if isinstance(given, str) else given))
-
-    seats = {role: asdict(replace(seat, agent=None)) for role, seat in _seats(values).items()}
-    from_environment = {key: variable(f"DSAGENT_{key.upper()}") for key in ("model", "embedder")}
-    stated = {key: value for key, value in from_environment.items() if value}
-    stated |= {
-        key: os.fspath(v) if isinstance(v, os.PathLike) else v
-        for key, v in values.items()
-        if key in Settings.model_fields
-    }
-    try:
-        return Settings.model_validate(stated | {"human": names("human"), "review": names("review"), "seats": seats})
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise InputError(f"{first['loc'][0]} cannot be {first['input']!r}. {first['msg']}.") from None
+def _check_names(options: Mapping[str, Any], known: Collection[str]) -> None:
+    if wrong := [name for name in options if name not in known]:
+        raise TypeError(f"There is no option {wrong[0]!r}. {suggest(wrong[0], known, most=len(known))}")
 
 
 def _seats(values: Mapping[str, Any]) -> dict[str, Seat]:
-    seats = {
-        role.lower(): given
-        if isinstance(given, Seat)
-        else Seat(model=given)
-        if isinstance(given, str)
-        else Seat(agent=given)
-        for role, given in values.get("seats", {}).items()
-    }
-    if both := [role for role, seat in seats.items() if seat.agent is not None and seat.model]:
-        raise InputError(f"The {both[0]}'s seat has both a model and an agent. Choose one.")
+    seats = {}
+    for role, given in values.get("seats", {}).items():
+        seat = given if isinstance(given, Seat) else Seat(model=given) if isinstance(given, str) else Seat(agent=given)
+        if seat.agent is not None and seat.model:
+            raise InputError(f"The {role.lower()}'s seat has both a model and an agent. Choose one.")
+        seats[role.lower()] = seat
     return seats
 
 
@@ -152,7 +139,7 @@ def _guests(values: Mapping[str, Any], loop: Any) -> "Guests":
 
 
 def _stored(data: Any, values: dict[str, Any], folder: Path) -> Path:
-    """DataFrames become a task folder."""
+    """Returns the path of the data. DataFrames are first written to the folder, which so becomes a task folder."""
     frames = [key for key in ("test", "valid") if not isinstance(values.get(key, ""), str | os.PathLike)]
     if isinstance(data, str | os.PathLike):
         if frames:
@@ -202,8 +189,3 @@ def _view(show: "bool | Observer") -> Iterator[Observer]:
 def _is_notebook() -> bool:
     ipython = sys.modules.get("IPython")
     return hasattr(ipython and ipython.get_ipython(), "kernel")
-
-
-def _concluded(run: Run, view: Observer) -> Run:
-    view.conclude(run.result)
-    return run

@@ -1,4 +1,4 @@
-"""A run beside an event loop."""
+"""Lets a run work in another thread while an event loop follows it."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Generator
@@ -16,7 +16,7 @@ Start = Callable[[Callable[[Observer], Observer], asyncio.AbstractEventLoop], Ru
 
 
 class LiveRun:
-    """It starts when it is first awaited or iterated. Cancelling either stops it, and it can then be resumed."""
+    """A run that starts when it is first awaited or iterated. If you cancel it, you can resume it later."""
 
     def __init__(self, start: Start) -> None:
         self._start, self._cancelled = start, False
@@ -28,7 +28,7 @@ class LiveRun:
         return self._finish().__await__()
 
     async def __aiter__(self) -> AsyncIterator[AnyMessage]:
-        """Every message, from the first. If the run fails, its error follows the last."""
+        """Yields every message from the first. If the run fails, its error is raised after the last message."""
         task, count = self._started(), 0
         try:
             while count < len(self._messages) or not task.done():
@@ -44,7 +44,7 @@ class LiveRun:
         task.result()
 
     def cancel(self) -> None:
-        """It stops after the fold or the reply in hand."""
+        """Stops the run after the current fold or reply."""
         self._cancelled = True
 
     async def _finish(self) -> Run:

@@ -1,59 +1,73 @@
-"""What the user says about a task. Flags and task.yaml both end up here."""
+"""What the user says about a task, in flags, in keyword arguments or in task.yaml."""
 
 import re
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, NonNegativeInt, PositiveInt, ValidationError, field_validator
+from pydantic import BaseModel, field_validator
 
 from dsagent.runtime.errors import InputError, one_line, suggest
+from dsagent.tasks.option import FLAG_NAMES, option, parse
 
 Modality = Literal["tabular", "text", "time_series"]
 Problem = Literal["classification", "regression"]
 
 GAP = re.compile(r"(\d{1,6})\s*(h|d|w|mo|y)?")
 _MARKS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "bar": "|", "point": ".", "dot": "."}
-_AS_FLAGS = {"describe": "description", "text_column": "text_columns", "type": "types"}
 
 
-class TaskSpec(BaseModel, frozen=True, extra="forbid"):
-    """Whatever is left out is inferred from the data."""
+class TaskSpec(BaseModel, frozen=True, extra="forbid", defer_build=True):
+    """Each field is a flag, a keyword argument and a key of task.yaml. What is left out is inferred from the data."""
 
-    name: str = ""
-    description: str = ""
-    source: str = ""
-    license: str = ""
-    modality: Modality | None = None
-    problem: Problem | None = None
-    target: tuple[str, ...] = ()
-    positive_label: str | None = None
-    label_separator: str | None = None
-    metric: str | None = None
-    direction: Literal["higher", "lower"] | None = None
-    test: str | None = None
-    valid: str | None = None
-    sample_submission: str | None = None
-    join: tuple[str, ...] = ()
-    id_column: str | None = None
-    text_columns: tuple[str, ...] = ()
-    weight_column: str | None = None
-    drop: tuple[str, ...] = ()
-    types: dict[str, Literal["number", "category", "text", "date", "id"]] = {}
-    trust: tuple[str, ...] = ()
-    group_column: str | None = None
-    time_column: str | None = None
-    gap: str | None = None
-    series_column: tuple[str, ...] = ()
-    horizon: PositiveInt | None = None
-    season: PositiveInt | None = None
-    known: tuple[str, ...] = ()
-    encoding: str | None = None
-    separator: str | None = None
-    sheet: str | None = None
-    header_line: NonNegativeInt | None = None
-    missing: tuple[str, ...] = ()
-    decimal: Literal[".", ","] | None = None
-    date_order: Literal["dmy", "mdy"] | None = None
+    name: str = option("", "TEXT", "Gives the task a name, which its runs and cases carry.")
+    description: str = option(
+        "", "TEXT", "Says what the rows are and what to predict. The agents read it, and cases are found by it."
+    )
+    source: str = option("", "TEXT", "Records where the data comes from.")
+    license: str = option("", "TEXT", "Records the licence of the data.")
+    modality: Modality | None = option(None, "KIND", "Says whether the data is tabular, text or time_series.")
+    problem: Problem | None = option(None, "KIND", "Says whether the task is classification or regression.")
+    target: tuple[str, ...] = option((), "COL", "Names the column to predict.")
+    positive_label: str | None = option(
+        None, "CLASS", "Names the positive one of two classes. The default is 1, true or yes, or else the rarer class."
+    )
+    label_separator: str | None = option(None, "TEXT", "Says that the target lists tags, with this text between them.")
+    metric: str | None = option(
+        None, "METRIC", "Chooses the metric, such as accuracy, roc_auc, rmse or mae. Give your own as FILE.py:NAME."
+    )
+    direction: Literal["higher", "lower"] | None = option(
+        None, "WORD", "Says whether a higher or a lower value of your own metric is better."
+    )
+    test: str | None = option(None, "FILE", "Names a table of rows to predict, with or without labels.")
+    valid: str | None = option(None, "FILE", "Names a validation set, which is used in place of cross-validation.")
+    sample_submission: str | None = option(None, "FILE", "Names a file whose format submission.csv will follow.")
+    join: tuple[str, ...] = option((), "FILE:KEY", "Adds a side table, whose rows are looked up or aggregated by KEY.")
+    id_column: str | None = option(None, "COL", "Names the column that identifies each row. It is not a feature.")
+    text_columns: tuple[str, ...] = option((), "COL", "Names a column that holds free text.")
+    weight_column: str | None = option(None, "COL", "Names the column of sample weights, which every score uses.")
+    drop: tuple[str, ...] = option((), "COL", "Leaves a column out.")
+    types: dict[str, Literal["number", "category", "text", "date", "id"]] = option(
+        {}, "COL=TYPE", "Sets the type of a column to number, category, text, date or id."
+    )
+    trust: tuple[str, ...] = option((), "NAME", "Dismisses a leak warning that you have checked.")
+    group_column: str | None = option(None, "COL", "Keeps rows with the same value in this column in the same fold.")
+    time_column: str | None = option(None, "COL", "Orders rows by this column, so that validation uses later rows.")
+    gap: str | None = option(
+        None, "N", "Leaves out this much time before each validation block: a number of steps, or 12h, 30d, 2w or 1mo."
+    )
+    series_column: tuple[str, ...] = option((), "COL", "Names a column that tells series or sequences apart.")
+    horizon: int | None = option(None, "N", "Sets the number of time steps to forecast.", gt=0)
+    season: int | None = option(None, "N", "Sets the number of time steps in a seasonal cycle.", gt=0)
+    known: tuple[str, ...] = option((), "COL", "Names a column whose future values are known when forecasting.")
+    encoding: str | None = option(None, "NAME", "Sets the file's encoding, such as utf-8, cp1252 or shift_jis.")
+    separator: str | None = option(None, "CHAR", "Sets the character between cells. You can write tab or space.")
+    sheet: str | None = option(None, "NAME", "Chooses a workbook's sheet, by name or number.")
+    header_line: int | None = option(None, "N", "Says which line has the column names. Give 0 if none has.", ge=0)
+    missing: tuple[str, ...] = option((), "TEXT", "Treats cells that hold this text as missing values.")
+    decimal: Literal[".", ","] | None = option(None, "MARK", "Says whether the decimal mark is a point or a comma.")
+    date_order: Literal["dmy", "mdy"] | None = option(
+        None, "ORDER", "Says whether a date such as 01/02/2024 is in the order dmy or mdy."
+    )
 
     @field_validator(
         "target", "text_columns", "join", "drop", "trust", "series_column", "known", "missing", mode="before"
@@ -79,7 +93,7 @@ class TaskSpec(BaseModel, frozen=True, extra="forbid"):
         if not isinstance(pairs, list | tuple):
             return value
         if not all(isinstance(pair, str) and "=" in pair for pair in pairs):
-            raise ValueError("write COL=TYPE")
+            raise ValueError("Write COL=TYPE")
         return dict(pair.rsplit("=", 1) for pair in pairs)
 
     @field_validator("separator", "decimal", mode="before")
@@ -87,7 +101,7 @@ class TaskSpec(BaseModel, frozen=True, extra="forbid"):
     def _one_character(cls, value: object) -> object:
         value = _MARKS.get(value.lower(), value) if isinstance(value, str) else value
         if isinstance(value, str) and (len(value) != 1 or value in '"\r\n'):
-            raise ValueError("give one character, or its name, such as comma or tab")
+            raise ValueError("Give one character, or its name, such as comma or tab")
         return value
 
     @field_validator("encoding")
@@ -96,14 +110,14 @@ class TaskSpec(BaseModel, frozen=True, extra="forbid"):
         try:
             "a".encode(value or "utf-8")
         except (LookupError, ValueError):
-            raise ValueError("give an encoding such as utf-8, cp1252 or shift_jis") from None
+            raise ValueError("Give an encoding such as utf-8, cp1252 or shift_jis") from None
         return value
 
     @field_validator("gap")
     @classmethod
     def _steps_or_duration(cls, value: str | None) -> str | None:
         if value is not None and not GAP.fullmatch(value):
-            raise ValueError("give a number of time steps, or a duration such as 12h, 30d, 2w, 1mo or 1y")
+            raise ValueError("Give a number of time steps, or a duration such as 12h, 30d, 2w, 1mo or 1y")
         return value
 
     @property
@@ -115,12 +129,12 @@ class TaskSpec(BaseModel, frozen=True, extra="forbid"):
         return (self.modality, self.problem) == ("time_series", "regression")
 
     def overruled_by(self, other: "TaskSpec") -> "TaskSpec":
-        """Remarks on single columns add up; anything else is replaced."""
+        """The other's `drop`, `trust` and `types` are added to ours. Its other values replace ours."""
         added = {"drop": self.drop + other.drop, "trust": self.trust + other.trust, "types": self.types | other.types}
         return self.model_copy(update=other.model_dump(exclude_defaults=True) | added)
 
     def within(self, folder: Path) -> "TaskSpec":
-        """With the files that it names taken as relative to the folder."""
+        """Returns a copy whose file names are taken as relative to the folder."""
         keys = ["test", "valid", "sample_submission", *(["metric"] if ".py:" in (self.metric or "") else [])]
         paths = {key: str(folder / value) for key in keys if (value := getattr(self, key))}
         return self.model_copy(update={**paths, "join": tuple(f"{folder / join}" for join in self.join)})
@@ -130,14 +144,7 @@ def parse_spec(values: dict[str, Any], where: str) -> TaskSpec:
     for key in values:
         if key not in TaskSpec.model_fields:
             raise InputError(f"{where}: unknown key {key!r}. {suggest(key, TaskSpec.model_fields, most=30)}")
-    try:
-        return TaskSpec(**{key: value for key, value in values.items() if value not in (None, [])})
-    except ValidationError as error:
-        first = error.errors()[0]
-        remedy = first["msg"].removeprefix("Value error, ")
-        raise InputError(
-            f"{where}: {first['loc'][0]} cannot be {first['input']!r}. {remedy[0].upper()}{remedy[1:]}."
-        ) from None
+    return parse(TaskSpec, {key: value for key, value in values.items() if value != []}, where)
 
 
 def read_spec(path: Path) -> TaskSpec:
@@ -168,7 +175,7 @@ def read_spec(path: Path) -> TaskSpec:
 
 
 def _key(text: str) -> str:
-    return _AS_FLAGS.get(_keyword(text), _keyword(text))
+    return next((key for key, flag in FLAG_NAMES.items() if flag == _keyword(text)), _keyword(text))
 
 
 def _keyword(text: str) -> str:

@@ -2,7 +2,6 @@ import contextlib
 import itertools
 import os
 import socket
-from functools import partial
 from types import SimpleNamespace
 
 import pytest
@@ -14,9 +13,11 @@ from dsagent.casebank.stores import FolderStore
 from dsagent.cli import app
 from dsagent.orchestration.runs.observer import Observer
 from dsagent.orchestration.runs.run_folder import RunFolder
+from dsagent.request import RunRequest
 from dsagent.sandbox.base import Limits, SandboxUnavailable
 from dsagent.sandbox.container import DockerSandbox
 from dsagent.sandbox.local import LocalSandbox
+from dsagent.tasks.option import parse
 from dsagent.tasks.spec import TaskSpec
 from support import WordEmbedder, linear_table, write_csv
 
@@ -120,14 +121,14 @@ def develop(seat_model, tmp_path, sandbox, bank, table_path):
         within=sandbox,
         observer=None,
         using=bank,
-        stage=api.run_development,
+        adaptation=None,
         **settings,
     ):
         seat_model(model, within, using)
         out = tmp_path / f"run-{next(numbers)}"
-        settings = Settings(**{"iterations": 1, "replays": 0} | settings)
+        settings = parse(Settings, {"iterations": 1, "replays": 0} | settings)
         spec = (spec or TaskSpec(target="y")).overruled_by(TaskSpec(test=test))
-        done = stage(data, spec, settings, observer or Observer(), out=out)
+        done = api.start(RunRequest(data, settings, spec, adaptation, out=out), observer or Observer())
         history = RunFolder(out).history()
         return SimpleNamespace(
             path=out, result=done.result, history=history, speakers=[m.source for m in history.messages]
@@ -139,8 +140,7 @@ def develop(seat_model, tmp_path, sandbox, bank, table_path):
 @pytest.fixture
 def deploy(develop):
     def run(*arguments, adaptation=None, **options):
-        stage = partial(api.run_deployment, adaptation=Adaptation(**adaptation or {}))
-        return develop(*arguments, stage=stage, **options)
+        return develop(*arguments, adaptation=parse(Adaptation, adaptation or {}), **options)
 
     return run
 

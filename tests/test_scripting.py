@@ -1,5 +1,4 @@
 import asyncio
-import inspect
 import io
 import os
 import runpy
@@ -12,9 +11,6 @@ import pytest
 from jupyter_client.manager import start_new_kernel
 
 import dsagent
-from dsagent.cli.deploy import deploy
-from dsagent.cli.develop import develop
-from dsagent.options import DeployOptions, DevelopOptions
 from support import LINEAR, ScriptedModel, bank_with, block, chat_endpoint, linear_table
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
@@ -46,13 +42,6 @@ def test_a_series_with_a_date_index_is_forecast(run_with):
     table = pd.DataFrame({"y": np.arange(90.0) % 7}, index=pd.date_range("2024-01-01", periods=90))
     forecast = run_with(None, table, horizon=3).predict(horizon=3)
     assert pd.to_datetime(forecast.time).tolist() == list(pd.date_range("2024-03-31", periods=3))
-
-
-@pytest.mark.parametrize(("command", "options"), [(develop, DevelopOptions), (deploy, DeployOptions)])
-def test_every_flag_is_a_keyword(command, options):
-    names = (name.removeprefix("no_").replace("licence", "license") for name in inspect.signature(command).parameters)
-    flags = set(names) - {"data", "seat", "prompt"}
-    assert flags == options.__annotations__.keys() - {"seats", "reviewers", "ask", "show"}
 
 
 def test_mistakes_are_named(run_with):

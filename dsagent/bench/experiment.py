@@ -21,7 +21,7 @@ from dsagent.bench.worker import Order
 from dsagent.casebank import rivals
 from dsagent.casebank.case import Case
 from dsagent.casebank.exchange import to_lines
-from dsagent.checks import EMBEDDED_SECONDS, check
+from dsagent.request import EMBEDDED_SECONDS
 from dsagent.consent import stated_in
 from dsagent.environment import open_bank
 from dsagent.orchestration.runs.transcript import read_run
@@ -29,7 +29,7 @@ from dsagent.runtime.errors import InputError
 from dsagent.runtime.formats.files import write_atomically
 
 COMPARED = ("protocol", "iterations", "replays", "script_seconds", "max_seconds", "max_cost", "context_tokens")
-"""Settings that all the runs of an experiment share. Tasks, variants, models and seeds can be added later."""
+"""All the runs of an experiment share these settings. Tasks, variants, models and seeds can be added later."""
 
 
 @dataclass(frozen=True)
@@ -41,11 +41,11 @@ class Experiment:
     models: Sequence[str] = ("local",)
     seeds: Sequence[int] = (0,)
     then_deploy: Path | None = None
-    """Tasks to deploy on, with only what the others retained."""
+    """These tasks are deployed on, with only the cases that the others retained."""
     workers: int | None = None
     scheduler: str | None = None
     allow: Sequence[str] = ()
-    """The Python metrics, as FILE.py:NAME, that the tasks' folders may name."""
+    """The tasks' folders may name these Python metrics, each written as FILE.py:NAME."""
 
     def run(self, say: Callable[[str], None], heard: Callable[[Row, int, int], None]) -> list[Row]:
         """`heard` gets each new row, how many trials are done, and how many there are. Returns these trials' rows."""
@@ -81,13 +81,12 @@ class Experiment:
             return [records.rows[trial.folder] for trial in trials]
 
     def _trials(self, folders: dict[str, dict[str, Path]], say: Callable[[str], None]) -> dict[Trial, Path]:
-        """Seed by seed and task by task, so that an experiment that is cut short still compares like with like."""
+        """Trials go seed by seed and task by task, so that an experiment cut short still compares like with like."""
         variants, trials = choose_variants(self.variants, bool(self.then_deploy)), {}
         for stage, tasks in folders.items():
             for seed, task, model, variant in product(self.seeds, tasks, self.models, variants):
                 trial = Trial(task=task, variant=variant, model=model, seed=seed)
                 if trial.stage == stage and is_possible(trial, self.settings.protocol):
-                    check(self._settings(trial))
                     trials[trial] = tasks[task]
         if not trials:
             raise InputError("With --model none, only the variants full and nearest can run, under our protocol.")
@@ -95,8 +94,9 @@ class Experiment:
             raise InputError("--iterations 0 leaves the model out. Give 1 or more, or --model none.")
         if "local" in self.models and (self.settings.max_seconds or math.inf) < EMBEDDED_SECONDS:
             raise InputError(f"The embedded model needs --max-seconds {EMBEDDED_SECONDS}. Give that, or --model none.")
+        by_model = {trial.model: self._settings(trial) for trial in trials}
         # A cluster's workers have keys and endpoints of their own.
-        for settings in {} if self.scheduler else {t.model: self._settings(t) for t in trials}.values():
+        for settings in () if self.scheduler else by_model.values():
             prepare_model(settings.model, settings.base_url, say, Terms(price=settings.price))
         return trials
 
@@ -119,7 +119,7 @@ class Experiment:
         return settings
 
     def _bank(self, stage: str, records: Records, say: Callable[[str], None]) -> str:
-        """It is frozen once a run has finished with it."""
+        """Returns the bank as JSON Lines. It is frozen once a run has finished with it."""
         is_retained = bool(self.then_deploy) and stage == "deployment"
         path = self.out / ("retained.jsonl" if is_retained else "bank.jsonl")
         if not any(row.stage == stage or not is_retained for row in records.finished.values()):
@@ -135,7 +135,7 @@ class Experiment:
 
 
 def _retained(records: Records) -> list[Case]:
-    """By the full loop. Of the cases with one id, the best."""
+    """Returns the cases that the variant `full` retained. Of those with the same id, the best is kept."""
     cases: dict[str, Case] = {}
     for folder in sorted(folder for folder, row in records.finished.items() if row.variant == "full"):
         for message in read_run(records.path / folder).all(Retained):

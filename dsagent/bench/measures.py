@@ -1,4 +1,4 @@
-"""The paper's measures, for one stage of an experiment."""
+"""Computes the paper's success rates and ranks, for one stage of an experiment."""
 
 import math
 from collections.abc import Sequence
@@ -25,21 +25,21 @@ class Rate:
 
 @dataclass(frozen=True)
 class Arm:
-    """A variant with a model."""
+    """An arm is one variant with one model."""
 
     name: str
     succeeded: Rate
     by_kind: dict[str, Rate]
     changed: int
-    """Runs that succeeded with a script that was no copy of an example."""
+    """This counts the runs that succeeded with a script that was not a copy of an example."""
     ranked_on: int
-    """Tasks."""
+    """This counts the tasks that the ranks are taken over."""
     mean_rank: float | None
     rank_interval: Interval | None
-    """Student's t over the tasks. None if they all agree, where its width of 0 would pass for certainty."""
+    """This is Student's t interval over the tasks. It is None if they all agree: a width of 0 would mislead."""
     best_rank: float | None
     by_iteration: list[float]
-    """The geometric mean over the tasks."""
+    """This is the geometric mean over the tasks."""
     tokens: float
     cost: float | None
     seconds: float

@@ -1,4 +1,4 @@
-"""Folders as bytes, for machines that share no disk."""
+"""Packs folders into bytes, for machines that share no disk."""
 
 import hashlib
 import io
@@ -32,7 +32,7 @@ def digest(folder: Path) -> str:
 
 
 def _files(folder: Path) -> dict[str, Path]:
-    """But for hidden ones and Python's caches."""
+    """Hidden files and Python's caches are left out."""
     named = {path.relative_to(folder): path for path in sorted(folder.rglob("*")) if path.is_file()}
     files = {
         name.as_posix(): path

@@ -1,4 +1,4 @@
-"""Where trials run: here, one after the other, or on a Dask cluster."""
+"""Runs trials, either here one after the other, or on a Dask cluster."""
 
 import logging
 import os
@@ -16,7 +16,7 @@ from dsagent.runtime.errors import DsagentError, InputError, one_line, without_s
 
 Work = Iterable[tuple[Order, Path]]
 Pool = Callable[[Work], Iterator[tuple[Order, Delivery]]]
-"""Gives each order's delivery once, as it comes."""
+"""A pool yields each order's delivery once, as soon as it is ready."""
 CONNECT_SECONDS = 10
 
 

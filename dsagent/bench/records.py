@@ -1,4 +1,4 @@
-"""An experiment's folder. A trial is in it whole or not at all, which is all that resuming needs."""
+"""Keeps an experiment's folder. A trial is in it whole or not at all, which is all that resuming needs."""
 
 import json
 import shutil
@@ -24,7 +24,7 @@ class Records:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.rows: dict[str, Row] = {}
-        """By the trial's folder."""
+        """The key is the trial's folder."""
         for file in sorted(path.glob(f"runs/**/{ROW}")):
             try:
                 row = Row.model_validate_json(file.read_bytes())
@@ -35,7 +35,7 @@ class Records:
     @classmethod
     @contextmanager
     def open(cls, path: Path, settings: dict[str, Any]) -> Iterator["Records"]:
-        """A new one, or one that was begun with the same settings."""
+        """Opens a new experiment, or one that was begun with the same settings."""
         manifest = path / MANIFEST
         if not manifest.exists() and path.exists() and (path.is_file() or {p.name for p in path.iterdir()} - {LOCK}):
             raise InputError(f"{path} already exists, and holds no experiment. Pass another --out.")
@@ -76,5 +76,5 @@ def _read_manifest(path: Path) -> dict[str, Any]:
     except (ValueError, TypeError, KeyError):
         raise InputError(f"{path} is damaged. Restore it, or pass another --out.") from None
     if is_newer:
-        raise InputError(f"{path} was written by a newer dsagent. Upgrade to carry it on.")
+        raise InputError(f"{path} was written by a newer dsagent. Upgrade to continue it.")
     return values

@@ -1,4 +1,4 @@
-"""What is kept of each trial: a row of results.csv."""
+"""Reads what is kept of each trial, which is one row of results.csv."""
 
 from pathlib import Path
 from typing import Any
@@ -7,28 +7,28 @@ from dsagent.agents.cases.tracking import error_scale
 from dsagent.agents.history import History
 from dsagent.bench.trials import Trial
 from dsagent.orchestration.runs.transcript import read_run
-from dsagent.run import Run
+from dsagent.orchestration.runs.stored_result import read_result
 
 
 class Row(Trial, frozen=True):
     status: str
-    """`failed` if the run gave no model at all."""
+    """This is `failed` if the run gave no model at all."""
     kind: str | None = None
     metric: str | None = None
     higher_is_better: bool | None = None
     validation: float | None = None
     test: float | None = None
     succeeded: bool = False
-    """A script of the agents' ran. With no language model, a replay did."""
+    """Whether a script by the agents ran or, with no language model, whether a replay did."""
     changed: bool | None = None
     tokens: int = 0
     cost: float | None = 0.0
     seconds: float = 0.0
     error: str | None = None
     by_iteration: tuple[float, ...] = ()
-    """The best validation error before the first iteration and after each, over that of the constant guess."""
+    """This is the best validation error before the first iteration and after each, divided by the baseline's."""
     data: str = ""
-    """The digest of the task's files."""
+    """This is the digest of the task's files."""
 
 
 def read_row(trial: Trial, run: Path, data: str, error: str | None = None) -> Row:
@@ -36,7 +36,7 @@ def read_row(trial: Trial, run: Path, data: str, error: str | None = None) -> Ro
     known: dict[str, Any] = trial.model_dump() | {"data": data, "status": "failed", "error": error}
     if not (run / "result.json").exists():
         return Row(**known)
-    result = Run.open(run).result
+    result = read_result(run)
     known |= result.model_dump(include={"kind", "metric", "higher_is_better", "tokens", "cost", "seconds"})
     if error:
         return Row(**known)

@@ -1,4 +1,4 @@
-"""results.csv and results.html."""
+"""Writes an experiment's results.csv and results.html."""
 
 from collections.abc import Sequence
 
@@ -39,7 +39,7 @@ def by_stage(rows: Sequence[Row]) -> dict[str, list[Arm]]:
 
 
 def summary(stage: str, arms: Sequence[Arm]) -> list[list[str]]:
-    """The header, and a line an arm."""
+    """Returns the header, and a line for each arm."""
     deploys = stage == "deployment"
     counted = ["ran (95%)", "changed and ran"] if deploys else ["success (95%)"]
     lines = [[stage, *counted, "mean rank", "best rank", "tokens", "cost", "seconds"]]

@@ -1,4 +1,4 @@
-"""What an experiment consists of."""
+"""An experiment consists of trials. Each is one run of a variant, with a model and a seed, on a task."""
 
 import hashlib
 import re
@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from dsagent.agents.settings import VARIANTS, Adaptation, Settings
 from dsagent.runtime.errors import InputError, suggest
 from dsagent.tasks.load.folder import is_task
+from dsagent.tasks.option import parse
 
 ADAPTATIONS = {
     "nearest": Adaptation(),
@@ -25,7 +26,7 @@ _GROUPS = {"development": VARIANTS, "deployment": tuple(ADAPTATIONS), "all": ORD
 
 class Trial(BaseModel, frozen=True):
     task: str
-    """Its folder, from the experiment's."""
+    """This is the path of the task's folder, relative to the folder of all the tasks."""
     variant: str
     model: str
     seed: int
@@ -47,13 +48,13 @@ class Trial(BaseModel, frozen=True):
             own |= {"base_url": None, "price": None}
         if self.stage == "development":
             own["variant"] = self.variant
-        settings = shared.model_copy(update=own)
+        settings = parse(Settings, dict(shared) | own)
         has_replays = settings.uses_cases and settings.method.replays
         return settings if has_replays else settings.model_copy(update={"replays": None})
 
 
 def find_tasks(folder: Path, out: Path) -> dict[str, Path]:
-    """By their paths from `folder`, which may itself be a task."""
+    """Returns the tasks by their paths relative to `folder`, which may itself be a task."""
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder. Give one that has a folder for each task.")
     seen = {out.resolve()}

@@ -1,4 +1,4 @@
-"""One trial, in a process and with a bank of its own, so that it can neither teach nor end another."""
+"""Runs one trial in its own process and with its own bank, so that it can neither teach nor crash another."""
 
 import os
 import shutil
@@ -23,21 +23,21 @@ class Order(BaseModel, frozen=True):
     trial: Trial
     settings: Settings
     bank: str
-    """As JSON Lines."""
+    """This holds the bank's cases and track records, as JSON Lines."""
     own_metric: bool = False
-    """The user has allowed the Python metric that the task's folder names."""
+    """Whether the user has allowed the Python metric that the task's folder names."""
     version: str = __version__
 
 
 @dataclass(frozen=True)
 class Delivery:
     run: bytes | None
-    """Its folder, without the fitted models and the folds' predictions."""
+    """This is the run's folder as a zip file, without the fitted models and the folds' predictions."""
     error: str | None = None
 
 
 def deliver(order: Order, task: Path | bytes, cores: Sequence[int] = ()) -> Delivery:
-    """`cores` are those that the trial keeps to, if not all."""
+    """Runs the trial on the given cores, or on all of them if none is given."""
     if order.version != __version__:
         return Delivery(None, f"A worker has dsagent {__version__}, not {order.version}. Install the same on each.")
     with tempfile.TemporaryDirectory(prefix="dsagent-trial-") as name:
@@ -51,7 +51,7 @@ def deliver(order: Order, task: Path | bytes, cores: Sequence[int] = ()) -> Deli
 
 
 def in_child(order: Order, task: Path, scratch: Path, cores: Sequence[int]) -> str | None:
-    """What went wrong, if anything."""
+    """Runs the trial in a child process, and returns what went wrong, if anything."""
     (scratch / "order.json").write_text(order.model_dump_json(), encoding="utf-8")
     command = [sys.executable, "-P", "-m", __name__, str(task), str(scratch), *map(str, cores)]
     environment = os.environ | ({"OMP_NUM_THREADS": str(len(cores))} if cores else {})
@@ -64,7 +64,7 @@ def in_child(order: Order, task: Path, scratch: Path, cores: Sequence[int]) -> s
         status = child.wait()
     last = (scratch / "output").read_text(encoding="utf-8", errors="replace").strip().rpartition("\n")[2]
     if status < 0 or (status and not last):
-        return f"The run was ended with status {status}, perhaps for want of memory."
+        return f"The run was ended with status {status}, perhaps for lack of memory."
     return one_line(last, 1000) + "." if status else None
 
 
@@ -73,6 +73,7 @@ def carry_out(order: Order, task: Path, scratch: Path) -> None:
     from dsagent.casebank.exchange import read_lines
     from dsagent.casebank.stores import FolderStore
     from dsagent.orchestration.runs.observer import Observer
+    from dsagent.request import RunRequest
     from dsagent.tasks.spec import TaskSpec
 
     if order.bank:
@@ -80,10 +81,7 @@ def carry_out(order: Order, task: Path, scratch: Path) -> None:
         FolderStore(scratch / "bank").write(*read_lines(scratch / "bank.jsonl", ()))
     settings, out = order.settings.model_copy(update={"bank": str(scratch / "bank")}), scratch / "run"
     spec = TaskSpec(metric=consent.stated_in(task).metric if order.own_metric else None)
-    if adaptation := ADAPTATIONS.get(order.trial.variant):
-        api.run_deployment(task, spec, settings, Observer(), adaptation=adaptation, out=out)
-    else:
-        api.run_development(task, spec, settings, Observer(), out=out)
+    api.start(RunRequest(task, settings, spec, ADAPTATIONS.get(order.trial.variant), out=out), Observer())
 
 
 def _main(task: str, scratch: str, *cores: str) -> None:

@@ -10,45 +10,39 @@ from typing import Annotated
 import typer
 
 from dsagent import __version__
-from dsagent.cli import cases, collection, reading, sharing, using
+from dsagent.cli import cases, cases_add, cases_share
 from dsagent.cli.bench import bench
-from dsagent.cli.deploy import deploy
-from dsagent.cli.develop import develop
+from dsagent.cli.develop import deploy, develop
 from dsagent.cli.doctor import doctor
-from dsagent.cli.inspection import inspect
+from dsagent.cli.export import export
+from dsagent.cli.inspect import inspect
+from dsagent.cli.predict import predict
+from dsagent.cli.refit import refit
+from dsagent.cli.resume import resume
+from dsagent.cli.runs import runs
+from dsagent.cli.show import show
 from dsagent.runtime.errors import InputError, Unanswered, explain
 from dsagent.runtime.quoting import printable
-from dsagent.variables import unset_empty_variables
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (
-    develop,
-    deploy,
-    inspect,
-    using.resume,
-    using.predict,
-    using.refit,
-    using.export,
-    reading.show,
-    reading.runs,
-    bench,
-    doctor,
-):
+for command in (develop, deploy, inspect, resume, predict, refit, export, show, runs, bench, doctor):
     app.command()(command)
-cases.app.command()(collection.add)
-cases.app.command()(sharing.promote)
-cases.app.command()(sharing.remove)
-cases.app.command("export")(sharing.export_cases)
-cases.app.command("import")(sharing.import_cases)
-app.add_typer(cases.app, name="cases")
+
+of_cases = typer.Typer(help="Look into the case bank, add to it and share it.", rich_markup_mode=None)
+of_cases.command("list")(cases.list_cases)
+for command in (cases.search, cases.show, cases_add.add, cases_share.promote, cases_share.remove):
+    of_cases.command()(command)
+of_cases.command("export")(cases_share.export_cases)
+of_cases.command("import")(cases_share.import_cases)
+app.add_typer(of_cases, name="cases")
 
 
 @app.callback(invoke_without_command=True)
 def root(
     context: typer.Context,
-    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+    version: Annotated[bool, typer.Option("--version", help="Prints the version.")] = False,
 ) -> None:
-    """An automatic data scientist. Start with: dsagent develop table.csv --target COLUMN"""
+    """dsagent is an automatic data scientist. Start with: dsagent develop table.csv --target COLUMN"""
     if version or not context.invoked_subcommand:
         print(f"dsagent {__version__}" if version else context.get_help())
         raise typer.Exit
@@ -72,11 +66,10 @@ def main() -> None:
 
 
 def run(arguments: list[str]) -> int:
-    """The exit status: 0 on success, 2 for bad input or settings, 1 for other failures, 130 on Ctrl-C.
+    """Runs a command, and returns its exit status.
 
-    3 means that the run waits for a person.
+    That is 0 on success, 2 for bad input, 3 if the run waits for a person, 130 on Ctrl-C, and 1 for other failures.
     """
-    unset_empty_variables()
     try:
         return app(arguments, prog_name="dsagent", standalone_mode=False) or 0
     except (KeyboardInterrupt, typer.Abort):
@@ -84,7 +77,9 @@ def run(arguments: list[str]) -> int:
     except Unanswered:
         return 3
     except Exception as error:
-        if os.environ.get("DSAGENT_DEBUG"):
+        from dsagent.variables import Variables
+
+        if Variables().dsagent_debug:
             raise
         usage = getattr(error, "format_message", None)
         message = f"{usage()} See --help." if usage else explain(error)

@@ -1,67 +1,60 @@
-"""`dsagent bench`."""
+"""The command `dsagent bench`."""
 
-import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from dsagent.cli import options
-from dsagent.cli.options import say
+from dsagent.cli.flags import command, say
+from dsagent.options import BANK, named, settings_of
 from dsagent.runtime.errors import DsagentError, InputError
 
 if TYPE_CHECKING:
     from dsagent.bench.rows import Row
 
 _VARIANTS = (
-    "full, no-rank, no-cases, research-agent; nearest, zero-shot, random, advice, two-examples, three-examples; "
-    "or development, deployment or all for several. Repeatable."
+    "Adds a variant. Those of develop are full (the default), no-rank, no-cases and research-agent. Those of deploy "
+    "are nearest, zero-shot, random, advice, two-examples and three-examples. Give development, deployment or all "
+    "for a whole group. You can repeat it."
 )
 
 
+@command(
+    named("protocol", "base_url", "iterations", "replays", "script_seconds", "max_seconds", "max_cost", "price")
+    | named("context_tokens", "reply_seconds", "samples", "sandbox")
+    | BANK
+)
 def bench(
-    tasks: Annotated[Path, Argument(metavar="DIR", help="Has a folder for each task, at any depth.")],
-    out: Annotated[Path, Option(metavar="FOLDER", help="For the results. Give it again to resume.")],
+    tasks: Annotated[Path, Argument(metavar="DIR", help="Names a folder with a folder for each task, at any depth.")],
+    out: Annotated[Path, Option(metavar="FOLDER", help="Names the folder for the results. Give it again to resume.")],
     variant: Annotated[list[str] | None, Option(metavar="NAME", help=_VARIANTS)] = None,
-    model: Annotated[list[str] | None, Option(metavar="NAME", help="As for develop. Repeatable.")] = None,
-    seeds: Annotated[int, Option(metavar="N", help="Runs of each, with seeds from --seed up.")] = 1,
-    seed: Annotated[list[int] | None, Option(metavar="N", help="0 by default. Repeatable.")] = None,
+    model: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Adds a model, named as for develop. You can repeat it.")
+    ] = None,
+    seeds: Annotated[int, Option(metavar="N", help="Repeats each run N times, with seeds from --seed up.")] = 1,
+    seed: Annotated[
+        list[int] | None, Option(metavar="N", help="Adds a seed. The default is 0. You can repeat it.")
+    ] = None,
     then_deploy: Annotated[
-        Path | None, Option(metavar="DIR", help="Deploy on these tasks, with only what the first ones retained.")
+        Path | None, Option(metavar="DIR", help="Then deploys on these tasks, with only the cases that were retained.")
     ] = None,
-    protocol: options.Protocol = "ours",
-    workers: Annotated[int | None, Option(metavar="N", help="Runs at a time, on a local Dask cluster.")] = None,
-    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
+    workers: Annotated[int | None, Option(metavar="N", help="Makes N runs at a time, on a local Dask cluster.")] = None,
+    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Sends the runs to this Dask cluster.")] = None,
     allow: Annotated[
-        list[str] | None, Option(metavar="FILE.py:NAME", help="A Python metric that a task names. Repeatable.")
+        list[str] | None,
+        Option(metavar="FILE.py:NAME", help="Allows a Python metric that a task names. You can repeat it."),
     ] = None,
-    base_url: options.BaseUrl = None,
-    iterations: options.Iterations = 5,
-    replays: options.Replays = None,
-    script_seconds: options.ScriptSeconds = 300,
-    max_seconds: options.MaxSeconds = None,
-    max_cost: options.MaxCost = None,
-    price: options.Price = None,
-    context_tokens: options.ContextTokens = None,
-    reply_seconds: options.ReplySeconds = None,
-    no_samples: options.NoSamples = False,
-    sandbox: options.Sandbox = "auto",
-    bank: options.Bank = None,
-    no_shipped_cases: options.NoShipped = False,
-    embedder: options.Embedder = None,
+    **values: Any,
 ) -> None:
-    """Compare variants, models and seeds on many tasks. Budgets are for each run."""
-    flags = locals() | {"price": options.price_of(price), "samples": not no_samples}
-    from dsagent.agents.settings import Settings
+    """Compare variants, models and seeds on many tasks. The limits apply to each run."""
     from dsagent.bench import tables
     from dsagent.bench.experiment import Experiment
     from dsagent.views.console import make_console, table
 
     if seeds < 1:
         raise InputError(f"--seeds cannot be {seeds}. Give 1 or more.")
-    shared = {key: flags[key] for key in Settings.model_fields.keys() & flags.keys() - {"model", "seed", "variant"}}
-    settings = Settings.model_validate(shared | {"shipped_cases": not no_shipped_cases})
-    models = model or [os.environ.get("DSAGENT_MODEL") or "local"]
+    settings = settings_of(values)
+    models = model or [settings.model]
     numbers = [first + step for first in seed or [0] for step in range(seeds)]
     experiment = Experiment(
         tasks, out, settings, variant or (), models, numbers, then_deploy, workers, scheduler, allow or ()

@@ -1,54 +1,71 @@
-"""`dsagent cases list`, `search` and `show`."""
+"""The commands that read the case bank: `dsagent cases list`, `search` and `show`."""
 
 import json
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option, Typer
+from typer import Argument, Option
 
-from dsagent.cli.options import Bank, Embedder, NoShipped, bank_of, kinds_of
-from dsagent.runtime.errors import InputError
+from dsagent.cli.flags import Json, command, say
+from dsagent.options import BANK, settings_of
+from dsagent.runtime.errors import InputError, suggest
 
 if TYPE_CHECKING:
+    from dsagent.casebank.bank import CaseBank
     from dsagent.casebank.case import Case
     from dsagent.casebank.track import TrackRecord
 
-app = Typer(help="Look into the case bank, add to it and share it.", rich_markup_mode=None)
+Kind = Annotated[
+    str | None, Option(metavar="KIND", help="Shows only the cases for this kind of task, such as tabular_regression.")
+]
 
-Kind = Annotated[str | None, Option(metavar="KIND", help="Only cases for this kind, such as tabular_regression.")]
-Json = Annotated[bool, Option("--json", help="Print JSON.")]
+
+def bank_of(values: dict[str, Any], checked: bool = True) -> "CaseBank":
+    from dsagent.environment import open_bank
+
+    opened = open_bank(lambda text: say(text, stderr=True), **settings_of(values).model_dump(include=set(BANK)))
+    if checked:
+        opened.check()
+    return opened
 
 
-@app.command("list")
+def kinds_of(names: Sequence[str]) -> tuple[str, ...]:
+    """`text` stands for both text kinds, and `regression` for all three."""
+    from dsagent.tasks.summary import KINDS
+
+    named = {kind: {kind, *kind.rsplit("_", 1)} for kind in KINDS}
+    for name in names:
+        if not any(name in spellings for spellings in named.values()):
+            raise InputError(f"No case is for the kind {name!r}. {suggest(name, KINDS)}")
+    return tuple(kind for kind, spellings in named.items() if spellings & set(names))
+
+
+@command(BANK)
 def list_cases(
     kind: Kind = None,
     as_json: Json = False,
-    bank: Bank = None,
-    no_shipped_cases: NoShipped = False,
-    embedder: Embedder = None,
+    **values: Any
 ) -> None:
-    """List the shipped cases and the bank's own."""
-    cases = _of_kind(bank_of(bank, no_shipped_cases, embedder).cases(), kind)
+    """List the cases that come with dsagent, and the bank's own."""
+    cases = _of_kind(bank_of(values).cases(), kind)
     if as_json:
         _print_json([case.model_dump(mode="json") for case in cases])
     else:
         _print_table(["id", "bank", "for", "title"], [_row(case) for case in cases])
 
 
-@app.command()
+@command(BANK)
 def search(
-    query: Annotated[str, Argument(help="A task or a technique, in words.")],
+    query: Annotated[str, Argument(metavar="QUERY", help="Describes a task or a technique in words.")],
     kind: Kind = None,
-    limit: Annotated[int, Option(metavar="N", min=1, help="How many cases.")] = 5,
+    limit: Annotated[int, Option(metavar="N", min=1, help="Sets how many cases to show. The default is 5.")] = 5,
     as_json: Json = False,
-    bank: Bank = None,
-    no_shipped_cases: NoShipped = False,
-    embedder: Embedder = None,
+    **values: Any
 ) -> None:
     """Find the cases nearest in meaning to a text."""
     if not query.strip():
         raise InputError("The query is empty. Describe a task or a technique.")
-    opened = bank_of(bank, no_shipped_cases, embedder)
+    opened = bank_of(values)
     cases = opened.cases()
     others = {case.id for case in cases} - {case.id for case in _of_kind(cases, kind)}
     hits = opened.search(query, limit, without=others)
@@ -58,18 +75,16 @@ def search(
         _print_table(["cosine", "id", "bank", "for", "title"], [[f"{h.similarity:.2f}", *_row(h.case)] for h in hits])
 
 
-@app.command()
+@command(BANK)
 def show(
-    case_id: Annotated[str, Argument(metavar="ID", help="As `list` gives it.")],
+    case_id: Annotated[str, Argument(metavar="ID", help="Names a case, as `dsagent cases list` shows it.")],
     as_json: Json = False,
-    bank: Bank = None,
-    no_shipped_cases: NoShipped = False,
-    embedder: Embedder = None,
+    **values: Any
 ) -> None:
     """Show one case, with its code and its track record."""
     from dsagent.views.console import code, make_console, plain, table
 
-    opened = bank_of(bank, no_shipped_cases, embedder)
+    opened = bank_of(values)
     case = opened.get(case_id)
     results = _results(case, opened.track_records())
     if as_json:
@@ -138,7 +153,7 @@ def _print_table(header: list[str], rows: list[list[str]]) -> None:
 
     drawn = table(header, rows)
     drawn.columns[header.index("id")].no_wrap = True
-    make_console().print(drawn if rows else plain("No case is there. `dsagent cases add` adds your own."))
+    make_console().print(drawn if rows else plain("There is no such case. You can add your own with `dsagent cases add`."))
 
 
 def _print_json(value: object) -> None:

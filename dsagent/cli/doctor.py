@@ -1,31 +1,29 @@
-"""`dsagent doctor`."""
+"""The command `dsagent doctor`."""
 
 from collections.abc import Callable
+from typing import Any
 
 import typer
 
-from dsagent.cli.options import Bank, BaseUrl, Embedder, Model, NoShipped, Sandbox, bank_of, say
+from dsagent.cli.cases import bank_of
+from dsagent.cli.flags import command, say
+from dsagent.options import BANK, named, settings_of
 from dsagent.runtime.errors import DsagentError
 
 
-def doctor(
-    model: Model = "local",
-    base_url: BaseUrl = None,
-    sandbox: Sandbox = "auto",
-    bank: Bank = None,
-    no_shipped_cases: NoShipped = False,
-    embedder: Embedder = None,
-) -> None:
-    """Try the sandbox, the case bank and the model, and say how to mend what fails."""
+@command(named("model", "base_url", "sandbox") | BANK)
+def doctor(**values: Any) -> None:
+    """Test the sandbox, the case bank and the model, and say how to fix what fails."""
     from dsagent import doctor as checks
 
     def aside(text: str) -> None:
         say(f"  {text}", "dim")
 
+    settings = settings_of(values)
     trials: dict[str, Callable[[], str]] = {
-        "Sandbox": lambda: checks.check_sandbox(sandbox, aside),
-        "Bank": lambda: checks.check_bank(bank_of(bank, no_shipped_cases, embedder, checked=False)),
-        "Model": lambda: checks.check_model(model, base_url, aside),
+        "Sandbox": lambda: checks.check_sandbox(settings.sandbox, aside),
+        "Bank": lambda: checks.check_bank(bank_of(values, checked=False)),
+        "Model": lambda: checks.check_model(settings.model, settings.base_url, aside),
     }
     failed = False
     for name, trial in trials.items():

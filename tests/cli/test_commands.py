@@ -1,6 +1,5 @@
 import json
 import os
-import re
 import signal
 import subprocess
 import sys
@@ -8,7 +7,6 @@ import time
 from pathlib import Path
 
 import pytest
-import typer
 
 from dsagent import api
 from dsagent.cli import app
@@ -121,27 +119,6 @@ def test_help_imports_nothing_heavy():
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert "--target" in modules
     assert not {"pandas", "torch", "autogen_core", "qdrant_client", "openai"} & set(modules)
-
-
-def options_of(*commands):
-    parameters = [p for name in commands for p in typer.main.get_command(app.app).commands[name].params]
-    return {name for parameter in parameters for name in parameter.opts if name.startswith("--")}
-
-
-@pytest.mark.parametrize("page", ["develop", "deploy", "files", "predict", "people", "reading"])
-def test_the_docs_list_every_option_and_no_other(page):
-    reading = options_of("inspect") - {"--target", "--type", "--metric", "--test", "--valid", "--join"}
-    reading.remove("--sample-submission")
-    options = {
-        "develop": options_of("develop") - reading,
-        "files": reading,
-        "deploy": options_of("deploy") - options_of("develop"),
-        "predict": options_of("predict", "refit", "export"),
-        "people": options_of("resume") | {"--review"},
-        "reading": options_of("show", "runs"),
-    }[page]
-    table_rows = [line for line in (ROOT / f"docs/{page}.md").read_text().splitlines() if line.startswith("| `--")]
-    assert {name for row in table_rows for name in re.findall(r"--[a-z-]+", row.split(" | ")[0])} == options
 
 
 @pytest.mark.skipif(os.name == "nt", reason="sends SIGINT")

@@ -1,30 +1,31 @@
-"""`dsagent cases promote`, `remove`, `export` and `import`."""
+"""The commands that move cases: `dsagent cases promote`, `remove`, `export` and `import`."""
 
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from dsagent.cli.options import Bank, Embedder, NoShipped, bank_of, say
+from dsagent.cli.cases import bank_of
+from dsagent.cli.flags import command, say
+from dsagent.options import BANK
 from dsagent.runtime.errors import InputError
 
 if TYPE_CHECKING:
     from dsagent.casebank.parsing import R
 
 
+@command(BANK)
 def promote(
-    run: Annotated[Path, Argument(metavar="RUN", help="A run's folder.")],
-    bank: Bank = None,
-    no_shipped_cases: NoShipped = False,
-    embedder: Embedder = None,
+    run: Annotated[Path, Argument(metavar="RUN", help="Names the folder of a run.")],
+    **values: Any
 ) -> None:
-    """Add a run's script and track record, after --no-retain or to another bank."""
+    """Add a run's script and track record to the bank. Use it after --no-retain, or for another bank."""
     from dsagent.consent import is_own
     from dsagent.orchestration import promotion
 
-    opened = bank_of(bank, no_shipped_cases, embedder)
+    opened = bank_of(values)
     done = promotion.promote(run, opened, is_own)
     if done.case is None:
         say("The run has no script to retain: that takes a gain by the agents, in a script that quotes no cell.")
@@ -37,31 +38,29 @@ def promote(
         say(f"{opened.location} remembers how {len(record.solutions + record.insights)} case(s) did, as {record.id}.")
 
 
+@command(BANK)
 def remove(
-    ids: Annotated[list[str], Argument(metavar="ID...", help="Cases as `list` names them, or tasks as `show` does.")],
-    bank: Bank = None,
-    no_shipped_cases: NoShipped = False,
-    embedder: Embedder = None,
+    ids: Annotated[list[str], Argument(metavar="ID...", help="Names cases as `list` does, or tasks as `show` does.")],
+    **values: Any
 ) -> None:
     """Remove cases, or a task's track record."""
-    opened = bank_of(bank, no_shipped_cases, embedder)
+    opened = bank_of(values)
     opened.remove(ids)
     say(f"Removed {', '.join(dict.fromkeys(ids))} from {opened.location}.")
 
 
+@command(BANK)
 def export_cases(
-    file: Annotated[Path | None, Argument(metavar="[FILE]", help="By default, standard output.")] = None,
-    force: Annotated[bool, Option("--force", help="Overwrite FILE.")] = False,
-    bank: Bank = None,
-    no_shipped_cases: NoShipped = False,
-    embedder: Embedder = None,
+    file: Annotated[Path | None, Argument(metavar="[FILE]", help="Names the file to write. The default is standard output.")] = None,
+    force: Annotated[bool, Option("--force", help="Overwrites FILE.")] = False,
+    **values: Any
 ) -> None:
     """Write the bank's own cases and its track records as JSON Lines."""
     from dsagent.casebank.exchange import to_lines
     from dsagent.runtime.formats.files import write_atomically
 
     # Exporting is how a server's bank moves to another embedder, so any client may.
-    opened = bank_of(bank, no_shipped_cases, embedder, checked=False)
+    opened = bank_of(values, checked=False)
     cases, records = [case for case in opened.cases() if case.origin != "shipped"], opened.track_records()
     if file is None or str(file) == "-":
         sys.stdout.write(to_lines(cases, records))
@@ -75,20 +74,19 @@ def export_cases(
     say(f"Wrote {len(cases)} case(s) and {len(records)} track record(s) to {file}.")
 
 
+@command(BANK)
 def import_cases(
-    file: Annotated[Path, Argument(metavar="FILE", help="From `dsagent cases export`.")],
-    replace: Annotated[bool, Option("--replace", help="Where a case differs, take the file's.")] = False,
-    bank: Bank = None,
-    no_shipped_cases: NoShipped = False,
-    embedder: Embedder = None,
+    file: Annotated[Path, Argument(metavar="FILE", help="Names a file that `dsagent cases export` wrote.")],
+    replace: Annotated[bool, Option("--replace", help="Takes the file's version of a case that differs from the bank's.")] = False,
+    **values: Any
 ) -> None:
-    """Read exported cases and track records: all of them or, if a line is bad, none."""
+    """Read exported cases and track records. If any line is bad, nothing is imported."""
     from dsagent.casebank.catalogue import shipped_cases
     from dsagent.casebank.exchange import keep_copy, read_lines
     from dsagent.environment import home
 
     cases, records = read_lines(file, {case.id for case in shipped_cases()})
-    opened = bank_of(bank, no_shipped_cases, embedder)
+    opened = bank_of(values)
     replaced = _changed_by(cases, opened.cases()) if replace else []
     merged = _changed_by(records, opened.track_records())
     if replaced or merged:

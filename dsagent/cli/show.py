@@ -1,13 +1,12 @@
-"""`dsagent show` and `dsagent runs`."""
+"""The command `dsagent show`."""
 
-import json
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from dsagent.cli.options import say
+from dsagent.cli.flags import command, say
 from dsagent.runtime.errors import InputError, suggest
 
 if TYPE_CHECKING:
@@ -19,16 +18,21 @@ SPEAKERS = (
 )
 
 
+@command()
 def show(
-    run: Annotated[Path, Argument(metavar="RUN", help="A run's folder.")],
-    agent: Annotated[list[str] | None, Option(metavar="NAME", help="Only this speaker, or human. Repeatable.")] = None,
-    iteration: Annotated[
-        list[int] | None, Option(metavar="N", help="Only this iteration; 0 is replay. Repeatable.")
+    run: Annotated[Path, Argument(metavar="RUN", help="Names the folder of a run.")],
+    agent: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Shows only this speaker, or human. You can repeat it.")
     ] = None,
-    prompts: Annotated[bool, Option("--prompts", help="With each exact prompt and reply.")] = False,
-    follow: Annotated[bool, Option("--follow", "-f", help="Keep showing a live run until it stops.")] = False,
-    markdown: Annotated[Path | None, Option(metavar="FILE", help="Write Markdown there, or with - print it.")] = None,
-    force: Annotated[bool, Option("--force", help="Replace the Markdown FILE, whatever it holds.")] = False,
+    iteration: Annotated[
+        list[int] | None, Option(metavar="N", help="Shows only this iteration; 0 is the replays. You can repeat it.")
+    ] = None,
+    prompts: Annotated[bool, Option("--prompts", help="Also shows each exact prompt and reply.")] = False,
+    follow: Annotated[bool, Option("--follow", "-f", help="Keeps showing a live run until it stops.")] = False,
+    markdown: Annotated[
+        Path | None, Option(metavar="FILE", help="Writes the conversation as Markdown. Give - to print it.")
+    ] = None,
+    force: Annotated[bool, Option("--force", help="Replaces the Markdown file, whatever it holds.")] = False,
 ) -> None:
     """Read a run's conversation."""
     from dsagent.run import Run
@@ -50,7 +54,7 @@ def show(
 
     console, seen, chapter, is_whole = make_console(), 0, "", not (names or iteration)
     while True:
-        # In this order, so that a run which has stopped has all its messages here.
+        # The status is read before the messages, so that a run which has stopped has all its messages here.
         opened = Run.open(run)
         history = opened.history
         if is_whole and not seen and not markdown:
@@ -82,46 +86,9 @@ def _write(path: Path, text: str, force: bool) -> None:
     if str(path) == "-":
         print(text, end="")
     elif path.exists() and (not path.is_file() or path.suffix.lower() not in (".md", ".markdown", ".txt")):
-        raise InputError(f"{path} exists and is no Markdown file. Name another, such as transcript.md.")
+        raise InputError(f"{path} exists and is not a Markdown file. Name another, such as transcript.md.")
     elif not force and path.exists() and (old := path.read_bytes()) and not old.endswith(MARK.encode()):
         raise InputError(f"{path} holds text that `dsagent show` did not write. Name another file, or pass --force.")
     else:
         write_atomically(path, text)
         say(f"Wrote {path}.")
-
-
-def runs(
-    folder: Annotated[Path, Argument(metavar="FOLDER", help="Where the runs are.")] = Path("runs"),
-    as_json: Annotated[bool, Option("--json", help="An array of each run's result.json, with its path.")] = False,
-) -> None:
-    """List past runs, the latest last."""
-    from dsagent.run import Run
-    from dsagent.views.answer import money
-    from dsagent.views.console import make_console, table
-
-    if folder != Path("runs") and not folder.is_dir():
-        raise InputError(f"There is no folder {folder}. Check the path.")
-    found, files = [], [file for depth in range(3) for file in folder.glob("*/" * depth + "transcript.jsonl")]
-    for file in sorted(files, key=lambda file: file.stat().st_mtime):
-        try:
-            found.append(Run.open(file.parent))
-        except InputError as error:
-            say(str(error), "yellow", stderr=True)
-    if as_json:
-        print(json.dumps([{"path": str(run.path), **run.result.model_dump(mode="json")} for run in found], indent=2))
-    elif not found:
-        say(f"There is no run in {folder}. Start one with: dsagent develop table.csv --target COLUMN")
-    else:
-        rows = [
-            [
-                str(run.path),
-                run.result.status,
-                run.result.metric,
-                "" if run.score is None else f"{run.score:.5g}" + " (validation)" * (run.result.test is None),
-                f"{run.result.tokens:,}",
-                money(run.result.cost),
-                f"{run.result.seconds:.0f}",
-            ]
-            for run in found
-        ]
-        make_console().print(table(["Run", "status", "metric", "score", "tokens", "cost", "s"], rows))

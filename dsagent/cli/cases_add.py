@@ -1,13 +1,15 @@
-"""`dsagent cases add`."""
+"""The command `dsagent cases add`."""
 
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from dsagent.cli.options import Bank, BaseUrl, Embedder, Model, NoShipped, bank_of, kinds_of, say
+from dsagent.cli.cases import bank_of, kinds_of
+from dsagent.cli.flags import command, say
+from dsagent.options import BANK, named, settings_of
 from dsagent.runtime.errors import DsagentError, InputError
 
 if TYPE_CHECKING:
@@ -17,31 +19,31 @@ if TYPE_CHECKING:
 Text = str | None
 
 
+@command(named("model", "base_url") | BANK)
 def add(
     paths: Annotated[
-        list[Path], Argument(metavar="PATH...", help="Write-ups (Markdown, HTML, text), scripts, notebooks or folders.")
+        list[Path],
+        Argument(metavar="PATH...", help="Names write-ups (Markdown, HTML or text), scripts, notebooks or folders."),
     ],
-    solution: Annotated[bool, Option("--solution", help="Store each script as it is, with its --task.")] = False,
+    solution: Annotated[bool, Option("--solution", help="Stores each script unchanged, with its --task.")] = False,
     task: Annotated[
-        Text, Option("--task", "--describe", metavar="TASK", help="A description, a task folder or a task.yaml.")
+        Text,
+        Option("--task", "--describe", metavar="TASK", help="Gives the task as words, a task folder or a task.yaml."),
     ] = None,
     kind: Annotated[
         list[str] | None,
-        Option(metavar="KIND", help="Such as tabular_regression, or text. Repeatable. By default all."),
+        Option(metavar="KIND", help="Limits the case to a kind of task, such as text. You can repeat it."),
     ] = None,
-    title: Annotated[Text, Option(metavar="TEXT", help="By default the file's heading, or its name.")] = None,
-    source: Annotated[Text, Option(metavar="TEXT", help="Where it is from. By default the file's name.")] = None,
-    author: Annotated[Text, Option(metavar="NAME", help="By default DSAGENT_AUTHOR, or your login name.")] = None,
+    title: Annotated[Text, Option(metavar="TEXT", help="Sets the title, in place of the file's heading.")] = None,
+    source: Annotated[Text, Option(metavar="TEXT", help="Sets the source, in place of the file's name.")] = None,
+    author: Annotated[Text, Option(metavar="NAME", help="Sets the author, in place of DSAGENT_AUTHOR.")] = None,
     prior: Annotated[
-        float | None, Option(metavar="P", help="From 0 to 1, how likely a solution is to be the best. By default 0.5.")
+        float | None,
+        Option(metavar="P", help="Says how likely a solution is to be the best, from 0 to 1. The default is 0.5."),
     ] = None,
-    model: Model = "local",
-    base_url: BaseUrl = None,
-    bank: Bank = None,
-    no_shipped_cases: NoShipped = False,
-    embedder: Embedder = None,
+    **values: Any,
 ) -> None:
-    """Add write-ups as they read, and scripts and notebooks as a model sums them up."""
+    """Add cases. A write-up is stored as it is, and a language model summarises a script or a notebook."""
     from dsagent import environment
     from dsagent.agents.cases.collector import Collector, Labels
     from dsagent.agents.cases.examples import read_example
@@ -58,9 +60,10 @@ def add(
     files = _files(paths, (".py", ".ipynb") if solution else SUFFIXES)
     if title and len(files) > 1:
         raise InputError(f"--title would give {len(files)} files one title. Add them one at a time, or leave it out.")
-    opened = bank_of(bank, no_shipped_cases, embedder)
+    opened = bank_of(values)
     labels = Labels(kinds, as_line(title or "", 200), as_line(source or "", 1000), as_line(author or ""), prior)
-    collector = Collector(opened, labels, environment.author(), lambda: _load(model, base_url))
+    settings = settings_of(values)
+    collector = Collector(opened, labels, environment.author(), lambda: _load(settings.model, settings.base_url))
     counts, faults = Counter[str](), list[DsagentError]()
     for number, path in enumerate(files, 1):
         place = f"[{number}/{len(files)}]"
@@ -84,7 +87,7 @@ def add(
 
 
 def _task_among(paths: list[Path]) -> tuple[str, list[Path]]:
-    """Without --task, the one path that is a task. A task's folder may hold its scripts too."""
+    """Without --task, exactly one of the paths must be a task. Its folder may hold the scripts too."""
     tasks = [path for path in paths if path.suffix.lower() not in (".py", ".ipynb")]
     if len(tasks) != 1:
         raise InputError("--solution needs the script's task. Pass --task with a description, a folder or a task.yaml.")
@@ -116,7 +119,7 @@ def _load(choice: str, base_url: str | None) -> "LanguageModel | None":
 
     if choice == "none" or choice.partition(":")[0] == "local":
         return prepare_model(choice, base_url, say)()
-    # Its own notice tells what a run sends.
+    # The usual notice is left out, because it describes what a run sends.
     model = prepare_model(choice, base_url, lambda text: None)()
     say(f"Model: {choice}, which is sent the scripts and the notebooks, without their outputs")
     return model

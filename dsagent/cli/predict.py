@@ -1,0 +1,38 @@
+"""The command `dsagent predict`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from dsagent.cli.flags import FinishedRun, NewerTables, command, say
+from dsagent.options import named
+
+
+@command(named("horizon", "sandbox", "exact_values"))
+def predict(
+    run: FinishedRun,
+    out: Annotated[Path, Option(metavar="FILE", help="Names the .csv, .tsv, .parquet or .xlsx file to write.")],
+    rows: Annotated[
+        Path | None, Argument(metavar="ROWS", help="Names the table to predict. A forecast does not need one.")
+    ] = None,
+    threshold: Annotated[
+        float | None, Option(metavar="P", help="Sets the probability from which a row gets the positive class.")
+    ] = None,
+    join: NewerTables = None,
+    force: Annotated[bool, Option("--force", help="Replaces FILE even if it does not hold predictions.")] = False,
+    horizon: int | None = None,
+    exact_values: bool = False,
+    **values: Any,
+) -> None:
+    """Predict new rows with a run's model, in the sandbox."""
+    from dsagent.views.live import LiveView
+
+    with LiveView() as view:
+        from dsagent import api
+        from dsagent.runtime.serving import Order
+
+        report = api.predict(run, Order(rows, out, horizon, threshold, join or (), exact_values, force), view, **values)
+    for note in report.notes:
+        say(note, "yellow")
+    say(f"Wrote {report.rows:,} row(s) to {out}.")
