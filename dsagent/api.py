@@ -16,6 +16,7 @@ from dsagent.agents.settings import Settings
 from dsagent.casebank.embedding import SentenceEmbedder
 from dsagent.casting import Guests, prepare_cast
 from dsagent.environment import home, open_bank
+from dsagent.options import BANK
 from dsagent.orchestration.cast import Cast
 from dsagent.orchestration.delivery import prediction
 from dsagent.orchestration.evaluation.vectors import keep_vectors
@@ -23,17 +24,16 @@ from dsagent.orchestration.refit import load_newer
 from dsagent.orchestration.runs.budget import Clock
 from dsagent.orchestration.runs.finished_run import open_run
 from dsagent.orchestration.runs.observer import Observer
+from dsagent.orchestration.runs.result import Result
 from dsagent.orchestration.runs.run_folder import RunFolder, choose_folder
+from dsagent.orchestration.runs.stored_result import read_result
 from dsagent.orchestration.runs.transcript import read_run
 from dsagent.request import RefitRequest, RunRequest
-from dsagent.options import BANK
 from dsagent.resuming import Wishes, to_resume
-from dsagent.orchestration.runs.result import Result
-from dsagent.orchestration.runs.stored_result import read_result
-from dsagent.tasks.option import parse
 from dsagent.runtime.errors import InputError
 from dsagent.runtime.serving import Order, Report
 from dsagent.sandbox.choice import open_sandbox
+from dsagent.tasks.option import parse
 from dsagent.tasks.spec import TaskSpec
 from dsagent.views.page import write_report
 

@@ -10,16 +10,16 @@ from pathlib import Path
 from dsagent import __version__
 from dsagent.agents.cases.privacy import without_samples
 from dsagent.agents.messages import NO_MODEL, Brief
-from dsagent.agents.models.address import run_endpoint
 from dsagent.agents.messages import Stage as StageName
+from dsagent.agents.models.address import run_endpoint
 from dsagent.agents.settings import Adaptation, Settings
 from dsagent.casting import Guests
 from dsagent.environment import author
 from dsagent.orchestration.deployment import Deployment
 from dsagent.orchestration.development import Development
 from dsagent.orchestration.refit import Refit, refitting
-from dsagent.orchestration.runs.finished_run import FinishedRun
 from dsagent.orchestration.runs.budget import Clock
+from dsagent.orchestration.runs.finished_run import FinishedRun
 from dsagent.orchestration.runs.observer import Observer
 from dsagent.orchestration.runs.stored_split import load_again
 from dsagent.orchestration.stage import Stage
@@ -95,7 +95,9 @@ class RunRequest:
         """Returns the settings with no secrets, and with nothing that depends on the environment or the directory."""
         settings, bank = self.settings, self.settings.bank
         if self.adaptation and not self.earlier:
-            settings = settings.model_copy(update={"iterations": 1, "replays": None, "retain": False, "variant": "full"})
+            settings = settings.model_copy(
+                update={"iterations": 1, "replays": None, "retain": False, "variant": "full"}
+            )
         iterations = self._iterations(settings, observer)
         if not (iterations or self.earlier) and (settings.protocol != "ours" or settings.variant != "full"):
             raise InputError("--protocol paper and --variant say how the agents work. Give --iterations and a --model.")
@@ -173,7 +175,7 @@ class RunRequest:
             script_task=stage.harness.script_task,
             author=author(),
             adaptation=self.adaptation,
-            refitting=self.refit and refitting(self.refit.of),
+            refitting=refitting(self.refit.of) if self.refit else None,
             seats=seats,
             reviewers=reviewers,
             given=self.given and _from_anywhere(self.given, self.data),

@@ -21,10 +21,10 @@ from dsagent.bench.worker import Order
 from dsagent.casebank import rivals
 from dsagent.casebank.case import Case
 from dsagent.casebank.exchange import to_lines
-from dsagent.request import EMBEDDED_SECONDS
 from dsagent.consent import stated_in
 from dsagent.environment import open_bank
 from dsagent.orchestration.runs.transcript import read_run
+from dsagent.request import EMBEDDED_SECONDS
 from dsagent.runtime.errors import InputError
 from dsagent.runtime.formats.files import write_atomically
 

@@ -6,8 +6,8 @@ from typing import Any
 from dsagent.agents.cases.tracking import error_scale
 from dsagent.agents.history import History
 from dsagent.bench.trials import Trial
-from dsagent.orchestration.runs.transcript import read_run
 from dsagent.orchestration.runs.stored_result import read_result
+from dsagent.orchestration.runs.transcript import read_run
 
 
 class Row(Trial, frozen=True):

@@ -41,11 +41,7 @@ def kinds_of(names: Sequence[str]) -> tuple[str, ...]:
 
 
 @command(BANK)
-def list_cases(
-    kind: Kind = None,
-    as_json: Json = False,
-    **values: Any
-) -> None:
+def list_cases(kind: Kind = None, as_json: Json = False, **values: Any) -> None:
     """List the cases that come with dsagent, and the bank's own."""
     cases = _of_kind(bank_of(values).cases(), kind)
     if as_json:
@@ -60,7 +56,7 @@ def search(
     kind: Kind = None,
     limit: Annotated[int, Option(metavar="N", min=1, help="Sets how many cases to show. The default is 5.")] = 5,
     as_json: Json = False,
-    **values: Any
+    **values: Any,
 ) -> None:
     """Find the cases nearest in meaning to a text."""
     if not query.strip():
@@ -79,7 +75,7 @@ def search(
 def show(
     case_id: Annotated[str, Argument(metavar="ID", help="Names a case, as `dsagent cases list` shows it.")],
     as_json: Json = False,
-    **values: Any
+    **values: Any,
 ) -> None:
     """Show one case, with its code and its track record."""
     from dsagent.views.console import code, make_console, plain, table
@@ -153,7 +149,7 @@ def _print_table(header: list[str], rows: list[list[str]]) -> None:
 
     drawn = table(header, rows)
     drawn.columns[header.index("id")].no_wrap = True
-    make_console().print(drawn if rows else plain("There is no such case. You can add your own with `dsagent cases add`."))
+    make_console().print(drawn if rows else plain("There is no such case. `dsagent cases add` adds your own."))
 
 
 def _print_json(value: object) -> None:

@@ -17,10 +17,7 @@ if TYPE_CHECKING:
 
 
 @command(BANK)
-def promote(
-    run: Annotated[Path, Argument(metavar="RUN", help="Names the folder of a run.")],
-    **values: Any
-) -> None:
+def promote(run: Annotated[Path, Argument(metavar="RUN", help="Names the folder of a run.")], **values: Any) -> None:
     """Add a run's script and track record to the bank. Use it after --no-retain, or for another bank."""
     from dsagent.consent import is_own
     from dsagent.orchestration import promotion
@@ -41,7 +38,7 @@ def promote(
 @command(BANK)
 def remove(
     ids: Annotated[list[str], Argument(metavar="ID...", help="Names cases as `list` does, or tasks as `show` does.")],
-    **values: Any
+    **values: Any,
 ) -> None:
     """Remove cases, or a task's track record."""
     opened = bank_of(values)
@@ -51,9 +48,11 @@ def remove(
 
 @command(BANK)
 def export_cases(
-    file: Annotated[Path | None, Argument(metavar="[FILE]", help="Names the file to write. The default is standard output.")] = None,
+    file: Annotated[
+        Path | None, Argument(metavar="[FILE]", help="Names the file to write. The default is standard output.")
+    ] = None,
     force: Annotated[bool, Option("--force", help="Overwrites FILE.")] = False,
-    **values: Any
+    **values: Any,
 ) -> None:
     """Write the bank's own cases and its track records as JSON Lines."""
     from dsagent.casebank.exchange import to_lines
@@ -77,8 +76,10 @@ def export_cases(
 @command(BANK)
 def import_cases(
     file: Annotated[Path, Argument(metavar="FILE", help="Names a file that `dsagent cases export` wrote.")],
-    replace: Annotated[bool, Option("--replace", help="Takes the file's version of a case that differs from the bank's.")] = False,
-    **values: Any
+    replace: Annotated[
+        bool, Option("--replace", help="Takes the file's version of a case that differs from the bank's.")
+    ] = False,
+    **values: Any,
 ) -> None:
     """Read exported cases and track records. If any line is bad, nothing is imported."""
     from dsagent.casebank.catalogue import shipped_cases

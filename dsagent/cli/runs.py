@@ -12,7 +12,7 @@ from dsagent.runtime.errors import InputError
 
 @command()
 def runs(
-    folder: Annotated[Path, Argument(metavar="FOLDER", help="Names the folder that holds the runs. The default is runs.")] = Path("runs"),
+    folder: Annotated[Path, Argument(metavar="FOLDER", help="Names the folder that holds the runs.")] = Path("runs"),
     as_json: Annotated[bool, Option("--json", help="Prints each run's result.json, with its path.")] = False,
 ) -> None:
     """List past runs, from the oldest to the latest."""
