@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, Field, ValidationInfo, field_validator
 
 from dsagent.agents.method import METHODS, Method
-from dsagent.runtime.errors import suggest
+from dsagent.runtime.errors import InputError, suggest
 from dsagent.tasks.option import option
 
 HURRIED_SECONDS = 60
@@ -116,7 +116,7 @@ class Settings(BaseModel, frozen=True, allow_inf_nan=False, defer_build=True):
     @classmethod
     def _known(cls, value: str, info: ValidationInfo) -> str:
         if value not in (known := METHODS if info.field_name == "protocol" else VARIANTS):
-            raise ValueError(suggest(value, known))
+            raise InputError(f"There is no {info.field_name} {value!r}. {suggest(value, known)}")
         return value
 
     @property

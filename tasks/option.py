@@ -37,4 +37,4 @@ def parse(model: type[M], values: Mapping[str, Any], file: str | None = None) ->
     key, *within = (part for part in first["loc"] if isinstance(part, str))
     name = f"{file}: {key}" if file else ".".join([key, *within]) if within else flag_of(key)
     remedy = first["msg"].removeprefix("Value error, ").replace("Input should", "It should").rstrip(".")
-    raise InputError(f"{name} cannot be {first['input']!r}. {remedy}{'' if remedy.endswith('?') else '.'}")
+    raise InputError(f"{name} cannot be {first['input']!r}. {remedy}.")

@@ -12,6 +12,7 @@ from dsagent.runtime.errors import InputError, suggest
 if TYPE_CHECKING:
     from dsagent.views.turns import Turn
 
+# These may be asked for before they have spoken. Any other speaker in the transcript is accepted too.
 SPEAKERS = (
     *("retriever", "executor", "ranker", "planner", "programmer", "debugger", "logger", "retainer"),
     *("adapter", "researcher", "reviewer", "blender", "finisher", "human"),
@@ -41,7 +42,9 @@ def show(
     from dsagent.views.turns import turns
 
     names = {name.lower() for name in agent or ()}
-    if wrong := sorted(names - set(SPEAKERS)):
+    if (unknown := names - set(SPEAKERS)) and (
+        wrong := sorted(unknown - {message.source.lower() for message in Run.open(run).transcript})
+    ):
         raise InputError(f"There is no agent {wrong[0]!r}. {suggest(wrong[0], SPEAKERS, most=20)}")
 
     def wanted(turn: "Turn") -> bool:

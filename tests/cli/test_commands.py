@@ -52,7 +52,7 @@ def test_a_whole_run_through_an_endpoint(dsagent, sandbox, table_path, monkeypat
         ("develop table.csv --target y --sandbox none", "Unknown sandbox 'none'"),
         ("develop table.csv --target y --model gpt-4o", "OPENAI_API_KEY"),
         ("develop table.csv --target y --model m --base-url {dead}", "Cannot reach"),
-        ("develop table.csv --target y --model m --base-url {locked}", "refused the key"),
+        ("develop table.csv --target y --model m --base-url {locked}", "was sent no key"),
         ("develop table.csv --target y --out earlier", "already exists"),
         ("develop table.csv --target y --out table.csv/run", "Cannot write"),
         ("develop table.csv --tagret y", "--target"),
