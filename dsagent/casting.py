@@ -11,15 +11,11 @@ from dsagent.agents.messages import Brief, Point, Stage
 from dsagent.agents.models.address import is_same_endpoint, run_endpoint
 from dsagent.agents.models.base import LanguageModel, Terms, is_remote
 from dsagent.agents.settings import SeatSettings, Settings
-from dsagent.orchestration.cast import Cast, Sitter
+from dsagent.orchestration.cast import SEATS, Cast, Sitter
 from dsagent.orchestration.runs.observer import Observer
 from dsagent.runtime.errors import InputError, suggest
 
-ROLES: dict[Stage, tuple[str, ...]] = {
-    "development": ("ranker", "planner", "programmer", "debugger", "logger"),
-    "deployment": ("adapter",),
-    "refit": (),
-}
+ROLES = {stage: tuple(role.name.lower() for role in roles) for stage, roles in SEATS.items()}
 Prepare = Callable[[str, str | None, Callable[[str], None], Terms], Callable[[], LanguageModel | None]]
 
 
