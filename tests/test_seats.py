@@ -154,7 +154,7 @@ def test_an_agents_failure_is_named_without_its_key_and_the_run_can_go_on(run_wi
     [
         ({"human": "planer"}, "Did you mean 'planner'"),
         ({"review": "everything"}, "no review point"),
-        ({"seats": {"planner": object()}}, "no AutoGen agent"),
+        ({"seats": {"planner": object()}}, "not an AutoGen agent"),
         ({"ask": print}, "nothing is to be asked"),
         ({"human": "planner", "ask": "me"}, "cannot be asked"),
         ({"review": "plan", "ask": print, "model": "none"}, "no iteration to join"),
