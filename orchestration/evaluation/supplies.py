@@ -9,7 +9,6 @@ from dsagent.agents.models.background import in_background
 from dsagent.agents.scripts import syntax
 from dsagent.casebank.hub import fetch_model
 from dsagent.orchestration.evaluation.products import ScriptFailed
-from dsagent.orchestration.evaluation.vectors import embedding_code
 from dsagent.runtime.errors import DsagentError, one_line
 from dsagent.sandbox import weights
 from dsagent.sandbox.base import Sandbox
@@ -23,7 +22,7 @@ def pretrained_in(code: str) -> list[str]:
 
 def pretrained_mb(code: str) -> float:
     """Returns the size of the pretrained weights that `embed` needs for new rows, beside the saved model."""
-    return sum(map(weights.megabytes, pretrained_in(embedding_code(code))))
+    return sum(map(weights.megabytes, pretrained_in(syntax.embedding_code(code))))
 
 
 def supply(sandbox: Sandbox, code: str, seconds: float, progress: Callable[[str], None] = lambda text: None) -> None:

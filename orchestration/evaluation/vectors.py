@@ -4,7 +4,6 @@ The jobs that compute the vectors get texts and no labels, and no other job can 
 one thing that folds share, and it holds nothing that came from labels.
 """
 
-import ast
 import contextlib
 import hashlib
 import io
@@ -13,7 +12,6 @@ import time
 import uuid
 import zipfile
 from dataclasses import dataclass, field
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -27,7 +25,7 @@ from dsagent.runtime.formats.files import write_atomically
 from dsagent.runtime.predictions import BadPredictions
 from dsagent.sandbox.base import Sandbox
 from dsagent.sandbox.inside import memory
-from dsagent.sandbox.inside.names import EMBED, FEATURES, SCRIPT
+from dsagent.sandbox.inside.names import FEATURES, SCRIPT
 
 PROBE_ROWS, PROBE_CHARACTERS = 200, 15_000
 
@@ -56,22 +54,9 @@ def keep_vectors(sandbox: Sandbox, folder: Path) -> None:
     _FOLDERS[sandbox], _KEPT[sandbox] = folder, {}
 
 
-@lru_cache(maxsize=64)
-def embedding_code(code: str) -> str:
-    """`embed` and what it needs of the script. Scripts for which this is equal share their vectors."""
-    if EMBED not in syntax.functions(code):
-        return ""
-    nodes, wanted = ast.parse(code).body, {EMBED}
-    while True:
-        kept = [node for node in nodes if not (bound := syntax.bound_names(node)) or bound & wanted]
-        if not (more := set().union(*map(syntax.used_names, kept)) - wanted):
-            return "\n".join(map(ast.unparse, kept))
-        wanted |= more
-
-
 class Vectors:
     def __init__(self, sandbox: Sandbox, code: str, columns: list[str]) -> None:
-        self._sandbox, self._code, self._columns = sandbox, embedding_code(code), columns
+        self._sandbox, self._code, self._columns = sandbox, syntax.embedding_code(code), columns
         kept, key = _KEPT.setdefault(sandbox, {}), (self._code, *columns)
         self._folder = _FOLDERS[sandbox] / _digest(key) if sandbox in _FOLDERS else None
         if key not in kept:

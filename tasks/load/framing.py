@@ -16,7 +16,7 @@ from dsagent.runtime.schema.widening import Layout
 from dsagent.runtime.submission import Sample
 from dsagent.tasks.load.columns import infer_columns, resolve_names
 from dsagent.tasks.load.folder import TABLE_NAME, unused_files
-from dsagent.tasks.load.sequences import Widener, are_classed
+from dsagent.tasks.load.sequences import are_classed, find_layout
 from dsagent.tasks.load.targets import infer_problem, infer_separator, stated_problem
 from dsagent.tasks.spec import TaskSpec
 
@@ -89,7 +89,7 @@ def frame(spec: TaskSpec, sources: Sources, notes: list[str], like: Intake | Non
     given = stated_problem(spec) or ("classification" if sources.sample and sources.sample.has_class_columns else None)
     spec = spec.model_copy(update={"problem": given or infer_problem(sources.train, spec, decimal, doubts)})
     is_long = spec.problem == "classification" and bool(spec.series_column)
-    layout = like.layout if like else _layout(spec, sources, notes) if is_long else None
+    layout = like.layout if like else find_layout(sources.train, spec, notes) if is_long else None
     if layout:
         spec, sources = _widened(spec, sources, layout, notes)
     if like:
@@ -106,13 +106,6 @@ def frame(spec: TaskSpec, sources: Sources, notes: list[str], like: Intake | Non
     if spec.problem == "classification" and not (others or spec.label_separator or target in spec.types):
         spec = spec.model_copy(update={"label_separator": infer_separator(sources.train.cells[target])})
     return Framing(spec, sources, columns, Targets(sources.train, spec, decimal), layout)
-
-
-def _layout(spec: TaskSpec, sources: Sources, notes: list[str]) -> Layout:
-    widener = Widener(sources.train, spec)
-    if names := ", ".join(widener.unused):
-        notes.append(f"These columns are not used, since they change within a sequence and are not numbers: {names}.")
-    return widener
 
 
 def _widened(spec: TaskSpec, sources: Sources, layout: Layout, notes: list[str]) -> tuple[TaskSpec, Sources]:

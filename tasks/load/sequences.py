@@ -64,25 +64,23 @@ def are_classed(table: Table, columns: list[Column], spec: TaskSpec) -> bool:
     return look_like_sequences(channels, pd.DataFrame(sample))
 
 
-class Widener(Layout):
-    """Turns files with a row a step into the wide form, in the way that the training file set."""
-
-    def __init__(self, train: Table, spec: TaskSpec) -> None:
-        keys, decimal = list(spec.series_column), decimal_mark(train)
-        columns = {
-            name: infer_column(name, train.cells[name], decimal, train.dialect.date_order)
-            for name in train.cells.columns
-        }
-        sequences = train.cells.drop(columns=[c for c in (spec.time_column, *spec.drop) if c]).groupby(keys)
-        varying = sequences.nunique().max() > 1
-        if changing := [target for target in spec.target if varying[target]]:
-            raise InputError(
-                f"{changing[0]!r} changes within a series, so these are not sequences with one class each. "
-                "To classify each row, use --group-column in place of --series-column."
-            )
-        channels = [name for name in varying.index[varying] if columns[name].type == "number"]
-        if not channels:
-            raise InputError("No column of numbers changes within a series. Check --series-column.")
-        time = columns[spec.time_column] if spec.time_column else None
-        super().__init__(keys, time, channels, list(varying.index[~varying]), int(sequences.size().max()))
-        self.unused = [name for name in varying.index[varying] if name not in channels]
+def find_layout(train: Table, spec: TaskSpec, notes: list[str]) -> Layout:
+    """Works out how files with a row for each step are turned into a row for each sequence."""
+    keys, decimal = list(spec.series_column), decimal_mark(train)
+    columns = {
+        name: infer_column(name, train.cells[name], decimal, train.dialect.date_order) for name in train.cells.columns
+    }
+    sequences = train.cells.drop(columns=[c for c in (spec.time_column, *spec.drop) if c]).groupby(keys)
+    varying = sequences.nunique().max() > 1
+    if changing := [target for target in spec.target if varying[target]]:
+        raise InputError(
+            f"{changing[0]!r} changes within a series, so these are not sequences with one class each. "
+            "To classify each row, use --group-column in place of --series-column."
+        )
+    channels = [name for name in varying.index[varying] if columns[name].type == "number"]
+    if not channels:
+        raise InputError("No column of numbers changes within a series. Check --series-column.")
+    time = columns[spec.time_column] if spec.time_column else None
+    if unused := ", ".join(name for name in varying.index[varying] if name not in channels):
+        notes.append(f"These columns are not used, since they change within a sequence and are not numbers: {unused}.")
+    return Layout(keys, time, channels, list(varying.index[~varying]), int(sequences.size().max()))

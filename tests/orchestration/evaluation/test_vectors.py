@@ -11,13 +11,13 @@ import pytest
 import generated
 from dsagent import Paused, resume
 from dsagent.agents.messages import Attempt
+from dsagent.agents.scripts.syntax import embedding_code
 from dsagent.casebank.bank import CaseBank
 from dsagent.casebank.case import Case
 from dsagent.casebank.stores import FolderStore
 from dsagent.orchestration.evaluation import supplies
 from dsagent.orchestration.evaluation.harness import Harness
 from dsagent.orchestration.evaluation.products import ScriptFailed
-from dsagent.orchestration.evaluation.vectors import embedding_code
 from dsagent.runtime.errors import InputError
 from dsagent.sandbox import weights
 from support import Answers, ScriptedModel, Spy, WordEmbedder, block, load, write_csv

@@ -80,12 +80,19 @@ def test_as_training_or_test_rows_whatever_its_name(form):
     expected = load_task(clean, TaskSpec(target="price")).train
     assert (expected.ids[6], expected.X.city[1], expected.X["size"][1]) == ("007", "NA", 1000.25)
     same_rows(load_task(Path("table"), TaskSpec(target="PRICE")).train, expected)
-    same_rows(load_task(clean, TaskSpec(target="price", test="table")).test, expected)
+    same_rows(load_task(clean, TaskSpec(target="price", test="table", trust="duplicates")).test, expected)
 
 
 def test_test_rows_may_be_saved_in_another_way_than_training_rows():
     TABLE.to_csv("train.csv", sep=";", decimal=",", index=False, encoding="cp1252", date_format="%d.%m.%Y")
-    spec = TaskSpec(target="price", separator=";", decimal=",", encoding="cp1252", test=write_csv(Path("t"), TABLE))
+    spec = TaskSpec(
+        target="price",
+        separator=";",
+        decimal=",",
+        encoding="cp1252",
+        test=write_csv(Path("t"), TABLE),
+        trust="duplicates",
+    )
     task = load_task(Path("train.csv"), spec)
     same_rows(task.test, task.train)
 
@@ -93,7 +100,7 @@ def test_test_rows_may_be_saved_in_another_way_than_training_rows():
 def test_true_and_false_are_the_same_in_every_letter_case():
     table = TABLE.assign(garden=["true", "false"] * 10, sold=["TRUE"] * 10 + ["FALSE"] * 10)
     table.assign(garden=table.garden == "true", sold=table.sold == "TRUE").to_excel("test.xlsx", index=False)
-    task = load_task(write_csv(Path("train.csv"), table), TaskSpec(target="sold", test="test.xlsx"))
+    task = load_task(write_csv(Path("train.csv"), table), TaskSpec(target="sold", test="test.xlsx", trust="duplicates"))
     same_rows(task.test, task.train)
     assert (task.train.classes, task.train.X.garden[0]) == (["FALSE", "TRUE"], "true")
 
