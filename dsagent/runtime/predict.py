@@ -8,6 +8,7 @@ import argparse
 from pathlib import Path
 
 from . import unconfined
+from .errors import counted
 from .saved import load_model
 from .serving import Order, serve
 from .unconfined import FOLDER
@@ -28,4 +29,4 @@ def main() -> list[str]:
         parser.error("give ROWS and OUT, or for a forecast OUT and --horizon")
     unconfined.check_python(model.description)
     report = serve(model, order, unconfined.predict)
-    return [*report.notes, f"Wrote {report.rows:,} row(s) to {order.out}."]
+    return [*report.notes, f"Wrote {counted(report.rows, 'row')} to {order.out}."]

@@ -9,7 +9,7 @@ from dsagent.agents.messages import Attempt, Finished
 from dsagent.orchestration.runs.authorship import author_of, cases_behind
 from dsagent.orchestration.runs.finished_run import FinishedRun
 from dsagent.orchestration.runs.result import summarise_run
-from dsagent.runtime.errors import listed
+from dsagent.runtime.errors import counted, listed
 from dsagent.runtime.quoting import markdown_text
 from dsagent.runtime.saved import DESCRIPTION, LATEST
 from dsagent.tasks.summary import KINDS, Interval
@@ -26,7 +26,7 @@ def model_card(run: FinishedRun, description: dict[str, Any]) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters.update(text=markdown_text, interval=_interval)
+    environment.filters.update(text=markdown_text, interval=_interval, counted=counted)
     members = [
         member | {"author": author_of(history, attempt), "cases": cases_behind(history, attempt)}
         for member in description["members"]
@@ -56,20 +56,19 @@ def carried_data(run: FinishedRun) -> list[str]:
     intake, first = run.model.intake, run.model.members[0]
     sentences = []
     for number, join in enumerate(intake.joins.values()):
-        what = "a summary of the rows" if join.aggregated else "the cells"
         sentences.append(
-            f"{JOIN_TABLE.format(number)} holds all {len(join.cells):,} keys of {join.name}, with {what} of each in "
-            f"{listed(list(join.cells.columns), 12)}."
+            f"{JOIN_TABLE.format(number)} holds {'a summary' if join.aggregated else 'a copy'} of {join.name}: "
+            f"its {counted(len(join.cells), 'key')}, with {listed(list(join.cells.columns), 12)}."
         )
     if intake.latest is not None:
         names = [column.name for column in intake.columns if column.name in intake.latest]
         sentences.append(
             f"{LATEST} holds the last training row of each of {len(intake.latest):,} series, with {listed(names, 12)}."
         )
-    labels = " and the class labels" if first.coding.classes else ""
+    labels = ", with the class labels" if first.coding.classes else ""
     return [
         *sentences,
-        f"{DESCRIPTION}, schema.json and MODEL_CARD.md hold the task's description, the names of the files and "
+        f"{DESCRIPTION}, schema.json and MODEL_CARD.md hold the task's description and the names of the files and "
         f"columns{labels}. A warning on the card can quote a cell.",
         "The fitted models in model/ can hold categories, words, a series' history or whole training rows, and the "
         "scripts can quote cells.",

@@ -48,7 +48,8 @@ def export(run: FinishedRun, folder: Path, say: Callable[[str], None]) -> None:
             shutil.copytree(source, Path(draft, "pretrained", source.name))
         for path in list(Path(draft).iterdir()):
             path.rename(folder / path.name)
-    say(" ".join(["The export carries some of your data.", *carried_data(run)]))
+    for sentence in ("The export carries some of your data.", *carried_data(run)):
+        say(sentence)
 
 
 def _files(run: FinishedRun) -> dict[str, bytes | str]:

@@ -55,9 +55,9 @@ class FinalModel:
         for position, member in enumerate(self._members):
             progress(f"refitting script {member.attempt.number} on {len(rows)} rows")
             if why_not := self._refit(position, rows):
-                used = "the fold models serve" if member.models[1:] else "its model from fewer rows is used"
+                used = "its models from cross-validation are" if member.models[1:] else "its model from fewer rows is"
                 self.notes.append(
-                    f"The refit of script {member.attempt.number} on {len(rows)} rows {why_not}, so {used}."
+                    f"The refit of script {member.attempt.number} on {len(rows)} rows {why_not}, so {used} used."
                 )
 
     def predict(self, features: pd.DataFrame) -> pd.DataFrame:

@@ -152,8 +152,8 @@ class _Ending:
             self._notes.append(
                 f"The test score is far {way} than the validation score, whose interval is "
                 f"{promised[0]:.4g} to {promised[1]:.4g}. "
-                "The test rows may differ from the others in time or origin, so check that they are like those "
-                "you will predict."
+                "The test rows may come from another period or source, so check that they resemble the rows "
+                "that you will predict."
             )
         confirmed = _is_ahead(scorer, predictions, guessed) and (
             stands_out or _is_ahead(self._scorer, validation, constant)

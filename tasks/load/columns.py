@@ -8,7 +8,7 @@ import pandas as pd
 from dsagent.runtime.errors import InputError, suggest
 from dsagent.runtime.formats.reading import Table
 from dsagent.runtime.schema.column import Column, is_missing, truths_in
-from dsagent.runtime.schema.dates import date_formats
+from dsagent.runtime.schema.dates import date_formats, order_of
 from dsagent.runtime.schema.inference import infer_column, number_column
 from dsagent.tasks.load.remarks import remarks
 from dsagent.tasks.spec import TaskSpec
@@ -83,7 +83,8 @@ def type_columns(
             doubt = f"In {name!r}, day and month cannot be told apart"
             if name == spec.time_column:
                 raise InputError(f"{doubt}. Pass --date-order dmy or mdy.")
-            notes.append(f"{doubt}; read as {column.date_format}. --date-order dmy or mdy settles it.")
+            first, other = ("day", "mdy") if order_of(column.date_format) == "dmy" else ("month", "dmy")
+            notes.append(f"{doubt}, so the {first} is read first. If that is wrong, pass --date-order {other}.")
         columns.append(replace(column, truths=truths_in(cells)) if column.type == "category" else column)
     targets = [number_column(name, table.cells[name], decimal) for name in spec.target if spec.problem == "regression"]
     notes += remarks(table, columns + targets, {*spec.types, *spec.series_column, spec.group_column or ""})

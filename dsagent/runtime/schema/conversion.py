@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..errors import InputError, Note
+from ..errors import InputError, Note, counted
 from ..formats.reading import Table
 from .column import OR, Column, is_missing
 from .dates import date_formats, only_in_order, order_of
@@ -83,7 +83,7 @@ def _convert(table: Table, column: Column, notes: list[str], whole: bool) -> "pd
     values = column.convert(cells)
     blank = cells[values.isna()]
     if len(lost := blank[~is_missing(blank)]):
-        where = f"{table.path.name}: {len(lost)} cell(s) of {name!r} are not a {column.type}"
+        where = f"{table.path.name}: {counted(len(lost), 'cell')} of {name!r} cannot be read as a {column.type}"
         example = f"such as {lost.iloc[0][:40]!r} on line {lost.index[0]}"
         is_most = len(lost) >= values.count() and (whole or len(lost) > 3)
         if is_most or len(lost) > max(len(cells) / 4, 3):

@@ -190,6 +190,6 @@ class Intake:
     def _check_reach(steps: int, forecast: Forecast, asked: str) -> None:
         if steps > forecast.horizon:
             raise InputError(
-                f"{asked}, but the model was built and scored for a horizon of {forecast.horizon}. Ask for no more "
-                f"than that, or make a model that reaches so far with `dsagent refit RUN DATA --horizon {steps}`."
+                f"{asked}, but the model was built and scored for a horizon of {forecast.horizon}. Ask for at most "
+                f"that many steps, or train a model for {steps} with `dsagent refit RUN DATA --horizon {steps}`."
             )

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from ..errors import InputError
+from ..errors import InputError, counted
 from ..formats.dialect import Dialect
 from ..formats.reading import Table, read_table
 from .column import Column, is_missing, join_key
@@ -97,13 +97,14 @@ def read_join(join: str, main: Table, targets: Collection[str], drop: Collection
     later = _later_dates(replace(side, cells=cells.drop(columns=theirs)), key, main, wanted)
     if key.is_unique:
         names = {c.name: f"{path.stem}_{c.name}" if main.find(c.name) else c.name for c in columns}
-        notes.append(f"{path.name}: joined {len(columns)} column(s) by {', '.join(ours)}.")
+        notes.append(f"{path.name}: joined {counted(len(columns), 'column')} by {', '.join(ours)}.")
         table = cells[list(names)].rename(columns=names).set_axis(pd.Index(key))
         columns = [replace(column, name=names[column.name]) for column in columns]
         later = later and _later_dates(replace(side, cells=cells[list(names)]), key, main, wanted)
         return Join(path.name, keys, table, columns, {}, False, dropped, later)
     summary, counts = _aggregate(cells, key, columns, path.stem)
-    notes.append(f"{path.name} has many rows a key: summed up in {summary.shape[1]} column(s) by {', '.join(ours)}.")
+    count = counted(summary.shape[1], "column")
+    notes.append(f"{path.name} has several rows for each {', '.join(ours)}, which are summarised in {count}.")
     kinds = {"M": Column("", "date", date_format="ISO8601"), "O": Column("", "category")}
     columns = [
         replace(kinds.get(summary[name].dtype.kind, Column("", "number")), name=name) for name in summary.columns

@@ -186,7 +186,7 @@ def test_bad_orders_are_refused_and_nothing_is_lost(trained, do):
     earlier = Path("p.csv").read_text()
     for command, words in {
         "predict run lacking.csv --out p.csv": "lacks the columns 'a', 'c'. Is 'aa' meant?",
-        "predict run words.csv --out p.csv": "'a' are not a number",
+        "predict run words.csv --out p.csv": "'a' cannot be read as a number",
         "predict run missing.csv --out p.csv": "does not exist",
         "predict run later.csv --out p.json": "End it in .csv",
         "predict run later.csv --out later.csv": "one of the files to read",

@@ -29,7 +29,7 @@ def read(intake, **columns):
 
 @pytest.mark.parametrize("cells", [["600 sqft"], ["6 m2", "7 m2", "8"], ["6 m2"] * 5 + [""] * 95])
 def test_a_column_that_is_mostly_unreadable_is_refused(tmp_path, cells):
-    with pytest.raises(InputError, match=f"'a' are not a number, such as '{cells[0]}' on line 2"):
+    with pytest.raises(InputError, match=f"'a' cannot be read as a number, such as '{cells[0]}' on line 2"):
         read(intake_of(tmp_path, linear_table()), a=cells, b=1, c="u")
 
 
@@ -102,7 +102,7 @@ def test_a_small_newer_side_table_is_summed_up_as_the_first_was(tmp_path):
     assert (row.calls_topic_move_count, row.calls_topic_bill_count, row.calls_day_max.month) == (1, 0, 3)
     for table, words in (
         (calls.drop(columns="topic"), "no column 'topic'"),
-        (calls.assign(minutes="5 min"), "'minutes' are not a number"),
+        (calls.assign(minutes="5 min"), "'minutes' cannot be read as a number"),
         (calls.head(2), "day and month cannot be told apart"),
     ):
         with pytest.raises(InputError, match=words):

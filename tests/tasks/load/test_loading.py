@@ -73,7 +73,7 @@ def test_a_task_that_cannot_work_is_refused(tmp_path, spec, words):
 def test_test_rows_must_fit_the_training_columns(tmp_path):
     with pytest.raises(InputError, match="lacks the training column 'b'"):
         load(tmp_path, linear_table(), linear_table().drop(columns="b"))
-    with pytest.raises(InputError, match="'b' are not a number, such as 'many' on line 2"):
+    with pytest.raises(InputError, match="'b' cannot be read as a number, such as 'many' on line 2"):
         load(tmp_path, linear_table(), linear_table().assign(b="many"))
 
 
