@@ -1,0 +1,60 @@
+site_name: dsagent
+site_description: An automatic data scientist that returns a model with an honest score.
+
+theme:
+  name: mkdocs
+  # The highlighter would come from a CDN.
+  highlightjs: false
+  navigation_depth: 3
+
+# Pages then link to each other as files, so the built manual opens without a server.
+use_directory_urls: false
+
+hooks:
+  - docs/hooks.py
+exclude_docs: |
+  hooks.py
+  __pycache__/
+
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+
+nav:
+  - Home: index.md
+  - Tutorial: tutorial.md
+  - How-to guides:
+      - Develop a model on your data: how-to/develop.md
+      - Enter a competition: how-to/competition.md
+      - Forecast time series: how-to/forecast.md
+      - Choose a language model: how-to/language-model.md
+      - Limit time, cost and size: how-to/budgets.md
+      - Read a run: how-to/read-a-run.md
+      - Resume a run: how-to/resume.md
+      - Predict and refit: how-to/predict.md
+      - Export a model: how-to/export.md
+      - Solve a similar task in one pass: how-to/deploy.md
+      - Work from Python: how-to/python.md
+      - Join the conversation: how-to/people.md
+      - Add and share cases: how-to/cases.md
+      - Set up for a team: how-to/team.md
+      - Run experiments: how-to/experiments.md
+  - Reference:
+      - Glossary: reference/glossary.md
+      - Commands and options: reference/options.md
+      - Task folders and task.yaml: reference/task-file.md
+      - Environment variables: reference/variables.md
+      - Kinds of task and metrics: reference/tasks.md
+      - Data files: reference/files.md
+      - The files of a run: reference/run-folder.md
+      - The script contract: reference/script-contract.md
+      - Language models: reference/models.md
+      - Cases and their storage: reference/cases.md
+      - Sandboxes: reference/sandboxes.md
+  - Explanation:
+      - How the agents work: explanation/method.md
+      - Why you can trust a score: explanation/trust.md
+      - How the case bank learns: explanation/case-bank.md
+      - Measurements: explanation/measurements.md
