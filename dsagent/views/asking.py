@@ -87,7 +87,11 @@ def _answer(question: Question, console: Console) -> str:
 
 def _line(console: Console) -> str:
     console.print(plain("> ", "bold"), end="")
-    line = _read().strip()
+    try:
+        line = _read().strip()
+    except EOFError:
+        console.print()
+        raise
     if not sys.stdin.isatty():
         console.print(plain(line))
     if line.lower() == "q":

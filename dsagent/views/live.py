@@ -52,8 +52,8 @@ class LiveView(Observer):
         if kind and self._folder:
             best = self._history.best if self._history.messages else None
             best = best if best and best.origin != "constant" else None
-            kept = f"The best script so far is {self._folder / 'solution.py'}." if best else ""
-            self.notice(f"\nThe run in {self._folder} has stopped. {kept}")
+            kept = f" The best script so far is {self._folder / 'solution.py'}." if best else ""
+            self.notice(f"\nThe run in {self._folder} has stopped.{kept}")
             if self._history.messages and not self._history.brief.refitting:
                 command = f"dsagent resume {shlex.quote(str(self._folder))}"
                 ending = f"\nTo finish with that script: {command} --finish" * bool(best)

@@ -100,8 +100,6 @@ def _parts(history: History) -> list[Part]:
             return [_change(message, history), Part(repairs, "aside")]
         case m.Attempt():
             return _attempt(message, history)
-        case m.Reflection() | m.Retained():
-            return [Part(message.text)]
         case m.Step():
             action = ": ".join(filter(None, (message.action, message.instruction * (message.action == "edit"))))
             return [
@@ -130,7 +128,8 @@ def _parts(history: History) -> list[Part]:
             return [Part(f"An ensemble scored {message.score:.5g}. It averages {shares}.")]
         case m.Finished():
             return [Part(note, "warning") for note in message.notes]
-    return []
+    # A new role's message is shown without a change here, if it has a text.
+    return [Part(getattr(message, "text", ""))]
 
 
 def name_of(attempt: m.Attempt) -> str:
