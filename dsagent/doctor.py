@@ -1,4 +1,4 @@
-"""Tries the model, the sandbox and the case bank for real. Each check says what it found, or raises with the remedy."""
+"""Tests the model, the sandbox and the case bank by using them. A check that fails raises an error with the remedy."""
 
 import time
 from collections.abc import Callable
@@ -31,7 +31,7 @@ def predict(model, X):
 
 def check_model(name: str, base_url: str | None, say: Say) -> str:
     if (model := prepare_model(name, base_url, say)()) is None:
-        return "none is chosen, so runs are replay alone"
+        return "no model is chosen, so runs only replay cases"
     system, user = render("adapter_system", small=model.small), render("doctor")
     started = time.monotonic()
     reply = model.complete(

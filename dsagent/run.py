@@ -67,14 +67,6 @@ class Run:
         return f"<Run {self.path}: {self.result.status}, {score}>"
 
     def _repr_html_(self) -> str:
+        from dsagent.views.page import in_frame
+
         return in_frame(self.path, self.history, self.result)
-
-
-def in_frame(folder: Path, history: History, result: Result) -> str:
-    """The report, for a notebook. The frame keeps the two's styles apart."""
-    from html import escape
-
-    from dsagent.views.page import render
-
-    page = escape(render(folder, history, result, reloading=False))
-    return f'<iframe sandbox title="dsagent run" srcdoc="{page}" style="width:100%;height:44rem;border:0"></iframe>'

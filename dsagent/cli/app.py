@@ -17,10 +17,10 @@ from dsagent.cli.doctor import doctor
 from dsagent.cli.export import export
 from dsagent.cli.inspect import inspect
 from dsagent.cli.predict import predict
-from dsagent.cli.reading import show
 from dsagent.cli.refit import refit
 from dsagent.cli.resume import resume
 from dsagent.cli.runs import runs
+from dsagent.cli.show import show
 from dsagent.runtime.errors import InputError, Unanswered, explain
 from dsagent.runtime.quoting import printable
 

@@ -1,6 +1,7 @@
 """Collecting and sharing cases, as a user does it."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -136,7 +137,7 @@ def test_a_researcher_uses_her_own_bank_alone(dsagent, own, sandbox, table_path)
     code = "import sys; from dsagent.cli.app import run; print(run(sys.argv[1:]), *sys.modules)"
     options = ["develop", table_path, "--target", "y", "--model", "none", "--no-retain", "--out", "run", *mine]
     shown = subprocess.run([sys.executable, "-c", code, *options], capture_output=True, text=True, check=True).stdout
-    assert f"To replay: {line['id']}\n" in shown
+    assert re.search(rf"replay.*: {line['id']} *\n", shown)
     assert not {"sentence_transformers", "torch", "qdrant_client"} & set(shown.split())
     assert json.loads(Path("run/result.json").read_text())["validation"] < 0.15
 

@@ -42,18 +42,13 @@ def show(
     from dsagent.views.turns import turns
 
     names = {name.lower() for name in agent or ()}
-    if (unknown := names - set(SPEAKERS)) and (
-        wrong := sorted(unknown - {message.source.lower() for message in Run.open(run).transcript})
-    ):
+    speakers = {*SPEAKERS, *(message.source.lower() for message in Run.open(run).transcript)} if names else set()
+    if wrong := sorted(names - speakers):
         raise InputError(f"There is no agent {wrong[0]!r}. {suggest(wrong[0], SPEAKERS, most=20)}")
 
     def wanted(turn: "Turn") -> bool:
         is_named = not names or turn.message.source.lower() in names or ("human" in names and turn.message.human)
-        return (
-            bool(turn.parts)
-            and is_named
-            and (not iteration or (turn.message.iteration in iteration and turn.chapter != "Ending"))
-        )
+        return bool(turn.parts) and is_named and (not iteration or turn.iteration in iteration)
 
     console, seen, chapter, is_whole = make_console(), 0, "", not (names or iteration)
     while True:
@@ -79,7 +74,7 @@ def show(
         for part in (*summary.scores(opened.result, history), "", plain(answer.spending(opened.result))):
             console.print(part)
     elif not chapter:
-        say(f"No message fits. The run has {opened.result.iterations} iteration(s).")
+        say(f"No message matches those filters. The run's last iteration is {opened.result.iterations}.")
 
 
 def _write(path: Path, text: str, force: bool) -> None:
