@@ -4,6 +4,7 @@ import hashlib
 import math
 import re
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from itertools import takewhile
 from typing import Protocol, cast
@@ -35,7 +36,7 @@ class Role(Protocol):
         """Returns the next message. The Participant adds the speaker's name and the time."""
 
 
-class ModelRole:
+class ModelRole(ABC):
     """A role that asks a language model, a person, or first the one and then the other."""
 
     name = ""
@@ -53,6 +54,9 @@ class ModelRole:
         self.model, self.person, self._own = model, person, own or SeatSettings()
         self._asking: tuple[LanguageModel, Request, float] | None = None
         """This is the call in progress, with the time when it began."""
+
+    @abstractmethod
+    def speak(self, history: History, progress: Progress) -> AnyMessage: ...
 
     @property
     def small(self) -> bool:

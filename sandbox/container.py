@@ -14,6 +14,7 @@ from docker.utils.socket import STDOUT, SocketError, frames_iter
 from dsagent.runtime.errors import one_line
 from dsagent.sandbox import engine, images, installation, volume
 from dsagent.sandbox.base import Connection, Limits, Sandbox, SandboxUnavailable
+from dsagent.variables import Variables
 
 LABEL = "dsagent.sandbox"
 WORK = "/dsagent-work"
@@ -56,7 +57,7 @@ class DockerSandbox(Sandbox):
             raise SandboxUnavailable(f"the engine refused ({reason})") from None
 
     def _choose_image(self, client: docker.DockerClient) -> images.Image:
-        named = os.environ.get("DSAGENT_SANDBOX_IMAGE")
+        named = Variables().dsagent_sandbox_image
         if named and named != "build":
             return images.Image(named, f"from the image {named}")
         if not named and images.can_lend(client):

@@ -12,6 +12,8 @@ from pathlib import Path
 
 import platformdirs
 
+from dsagent.variables import Variables
+
 _SHIPPED = {
     "sentence-transformers/all-MiniLM-L6-v2": "a quick English sentence encoder",
     "intfloat/e5-small-v2": 'an English encoder, half as quick, that keeps the tone; start texts with "query: "',
@@ -24,7 +26,7 @@ _SHIPPED = {
 
 def offered() -> dict[str, str]:
     """Maps each model on offer to what it is for. Nothing else is downloaded, whatever a script names."""
-    own = (name.strip() for name in os.environ.get("DSAGENT_PRETRAINED", "").split(","))
+    own = (name.strip() for name in Variables().dsagent_pretrained.split(","))
     return dict.fromkeys(filter(None, own), "chosen by the user") | _SHIPPED
 
 

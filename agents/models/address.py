@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from urllib.parse import SplitResult, parse_qsl, quote, urlsplit
 
 from dsagent.runtime.errors import InputError, without_secrets
+from dsagent.variables import Variables
 
 OPENAI_URL = "https://api.openai.com/v1"
 _KEY, _AZURE_KEY = "OPENAI_API_KEY", "AZURE_OPENAI_API_KEY"
@@ -27,8 +28,8 @@ def variable(name: str) -> str:
 
 def run_endpoint(base_url: str | None) -> str:
     """Returns the run's own endpoint: `--base-url`, or else the one that the environment names, or else OpenAI's."""
-    azure = "" if variable(_KEY) and not variable(_AZURE_KEY) else variable("AZURE_OPENAI_ENDPOINT")
-    return base_url or variable("OPENAI_BASE_URL") or azure or OPENAI_URL
+    azure = "" if variable(_KEY) and not variable(_AZURE_KEY) else Variables().azure_openai_endpoint
+    return base_url or Variables().openai_base_url or azure or OPENAI_URL
 
 
 def is_same_endpoint(first: str, second: str) -> bool:
@@ -39,12 +40,12 @@ def is_same_endpoint(first: str, second: str) -> bool:
 
 def find_address(model: str, base_url: str | None, key_variable: str | None = None, is_own: bool = True) -> Address:
     """`is_own` says that this is the run's own endpoint. Any other gets only a key that was meant for it."""
-    parts, azure = _parts(run_endpoint(base_url)), variable("AZURE_OPENAI_ENDPOINT")
+    parts, azure = _parts(run_endpoint(base_url)), Variables().azure_openai_endpoint
     path, query = _path(parts), dict(parse_qsl(parts.query))
     is_resource = "://" in azure and _host(parts) == _host(_parts(azure))
     is_named = is_resource or (parts.hostname or "").endswith((".azure.com", ".azure.us", ".azure.cn"))
     is_azure = is_named or "api-version" in query or "/openai/deployments/" in path
-    if is_azure and not path.endswith("/v1") and (version := variable("OPENAI_API_VERSION")):
+    if is_azure and not path.endswith("/v1") and (version := Variables().openai_api_version):
         query.setdefault("api-version", version)
     if is_azure and path in ("", "/openai"):
         path = f"/openai/deployments/{quote(model, safe='')}" if "api-version" in query else "/openai/v1"

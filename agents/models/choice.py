@@ -33,7 +33,13 @@ def prepare_model(
 
     model = EndpointModel(choice, base_url, terms)
     model.check()
-    say(f"Model: {choice} at {model.url}, which is sent the description and the columns' profile")
+    say(
+        f"Model: {choice} at {model.url}. A run sends it the task's description, a summary of each column and, "
+        "unless you pass --no-samples, a few of your rows."
+    )
     if not model.has_price:
-        say("The model's price is not known, so only a cost that it reports is shown. Set one with --price IN,OUT.")
+        say(
+            "The price of this model is not known, so the cost is shown only if the provider reports it. "
+            "To give it in US dollars per million tokens, pass --price IN,OUT."
+        )
     return lambda: model

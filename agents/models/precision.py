@@ -12,9 +12,9 @@ from typing import Any
 import torch
 from transformers import AutoModelForCausalLM
 
-from dsagent.agents.models.address import variable
 from dsagent.agents.models.quantized import Int8Linear, place_for
 from dsagent.runtime.errors import InputError
+from dsagent.variables import Variables
 
 _MADV_PAGEOUT = 21
 
@@ -42,7 +42,7 @@ PRECISIONS = (*_FOR_X86, "bfloat16", "float16", "float32")
 
 def choose_precision(use_gpu: bool = True) -> tuple[str, str]:
     """Returns the device and the precision that is fastest here, unless DSAGENT_PRECISION names another."""
-    named = variable("DSAGENT_PRECISION")
+    named = Variables().dsagent_precision
     if not named:
         return _fastest(use_gpu)
     if named not in PRECISIONS:

@@ -25,7 +25,8 @@ class Reviewer(ModelRole):
     name = "Reviewer"
     system = "review_system"
 
-    def review(self, point: Point, by: str, history: History, progress: Progress) -> Review:
+    def speak(self, history: History, progress: Progress) -> Review:
+        point, by = history.brief.reviewers[waiting_reviewers(history)[0]]
         call = self.ask("review", history, progress, start="", stop=(), max_tokens=80, point=point)
         answer = answers.without_thinking(call.reply.text)
         # A person approves by pressing Enter. An agent that says nothing has not looked.
@@ -50,8 +51,7 @@ class Panel:
         return self._reviewers[waiting_reviewers(history)[0]]
 
     def speak(self, history: History, progress: Progress) -> Review:
-        point, by = history.brief.reviewers[waiting_reviewers(history)[0]]
-        return self.next_up(history).review(point, by, history, progress)
+        return self.next_up(history).speak(history, progress)
 
 
 def waiting_reviewers(history: History) -> list[int]:
