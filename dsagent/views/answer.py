@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from dsagent.agents.history import History
 from dsagent.agents.messages import OutOfTime
 from dsagent.orchestration.runs.result import Result
+from dsagent.runtime.errors import counted
 from dsagent.tasks.summary import Interval, Leak, TaskSummary
-from dsagent.views.turns import Part, counted
+from dsagent.views.turns import Part
 
 _BASELINE = "Baseline", "It predicts the same for every row."
 _UNFINISHED = {

@@ -14,11 +14,12 @@ from dsagent.agents.history import History
 from dsagent.agents.messages import Finished
 from dsagent.orchestration.runs.picture import PICTURE, Picture
 from dsagent.orchestration.runs.result import Result
+from dsagent.runtime.errors import counted
 from dsagent.runtime.formats.files import write_atomically
 from dsagent.runtime.quoting import printable
 from dsagent.tasks.summary import KINDS
 from dsagent.views import answer, charts
-from dsagent.views.turns import chapters, counted, turns
+from dsagent.views.turns import chapters, turns
 
 
 def write_report(folder: Path, history: History, result: Result) -> None:

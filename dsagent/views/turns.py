@@ -62,10 +62,6 @@ def chapters(turns: Iterable[Turn]) -> list[tuple[str, list[Turn]]]:
     return [(title, list(own)) for title, own in groupby((t for t in turns if t.parts), key=lambda t: t.chapter)]
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def _new_notes(history: History) -> list[Part]:
     """A note from a model's client is shown only the first time that it comes."""
     *earlier, last = (
