@@ -76,7 +76,7 @@ def _chapter(history: History) -> str:
     if brief.stage != "development":
         return "Adapting a case" if brief.adaptation else "Training again"
     if isinstance(history.messages[-1], m.Blend | m.Finished):
-        return "Ending"
+        return "The final model"
     if not history.iteration:
         return "Baseline and replays"
     return f"Iteration {history.iteration} of {brief.settings.iterations}"
@@ -141,7 +141,7 @@ def _retrieved(message: m.Retrieved, history: History) -> list[str]:
     if history.brief.adaptation:
         examples = f"The Adapter gets these cases as examples: {cases}" if cases else "The Adapter gets no example."
         return [examples] * bool(history.brief.model) + [f"The case to fall back on is {name}." for name in replays[:1]]
-    replayed = f"To replay: {', '.join(replays)}"
+    replayed = f"These cases will be replayed (run unchanged): {', '.join(replays)}"
     return [replayed] * bool(replays) + [f"These cases are the closest to your task: {cases}"] * bool(cases)
 
 
