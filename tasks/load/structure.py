@@ -49,7 +49,7 @@ def _choose(task: Task, name: str, why: str, how: str, chosen: Task) -> Task:
         task.notes.append(f"{why} You trust {name!r}, so the split ignores that.")
         return replace(task, trusted=[*task.trusted, name])
     if can_split(chosen):
-        task.notes.append(f"{why} {how} To split without regard to it, pass --trust {shlex.quote(name)}.")
+        task.notes.append(f"{why} {how} To ignore this, pass --trust {shlex.quote(name)}.")
         return chosen
     text = f"{why} They cannot be split by it, since too few rows or classes would be left to train on or to score."
     return replace(task, leaks=[*task.leaks, Leak(name=name, text=text, remedy="Add rows.", droppable=False)])

@@ -77,7 +77,7 @@ def test_an_earlier_format_is_upgraded_and_its_model_files_are_checked():
 def test_a_link_cannot_lead_out_of_a_run(name):
     run = stored("joined")
     (run / name).symlink_to((run / name).rename("elsewhere").resolve())
-    with pytest.raises(InputError, match="leads out of the folder"):
+    with pytest.raises(InputError, match="leads out of"):
         open_run(run)
 
 

@@ -78,7 +78,7 @@ def test_a_resumed_run_keeps_the_answer_the_folds_and_the_types(develop, seat_mo
     with pytest.raises(InputError, match=r"test\.csv has changed"):
         dsagent.resume(tmp_path / "run-0", show=False)
     test.write_bytes(original)
-    for name in ("splits._folds", "framing.infer_columns"):
+    for name in ("scoring.splits._folds", "load.framing.infer_columns"):
         monkeypatch.setattr(f"dsagent.tasks.{name}", lambda *_: pytest.fail("a resumed run must not decide anew"))
     run = dsagent.resume(tmp_path / "run-0", ask=lambda _: "approve", show=False)
     assert (run.result.status, run.result.test_on) == ("completed", "holdout")
