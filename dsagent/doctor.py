@@ -12,7 +12,7 @@ from dsagent.agents.prompts import render
 from dsagent.agents.scripts import replies, syntax
 from dsagent.casebank.bank import CaseBank
 from dsagent.orchestration.evaluation.products import unpack
-from dsagent.runtime.errors import DsagentError, one_line
+from dsagent.runtime.errors import DsagentError, counted, one_line
 from dsagent.sandbox.choice import open_sandbox
 from dsagent.sandbox.inside.names import FEATURES, LIBRARIES, MODEL, SCRIPT, TARGETS, TASK
 
@@ -76,4 +76,5 @@ def check_bank(bank: CaseBank) -> str:
     if bank.search(cases[-1].key, 1, without=others)[0].case.key != cases[-1].key:
         raise DsagentError(f"A search for {cases[-1].id} found another case. Delete the bank's index folder.")
     own, records = sum(case.origin != "shipped" for case in cases), len(bank.track_records())
-    return f"{len(cases)} cases, {own} of them yours, and {records} track record(s) in {bank.location}; a search works"
+    held = f"{len(cases)} cases, {own} of them yours, and {counted(records, 'track record')}"
+    return f"{bank.location} has {held}, and a search works"

@@ -123,7 +123,7 @@ class RunRequest:
             return settings.iterations
         if settings.model == "local" and (settings.max_seconds or math.inf) < EMBEDDED_SECONDS:
             observer.notice(
-                f"The embedded model needs --max-seconds {EMBEDDED_SECONDS} or more, so this run is replay alone."
+                f"The embedded model needs --max-seconds {EMBEDDED_SECONDS} or more, so this run only replays cases."
             )
             return 0
         return 0 if settings.model == NO_MODEL else settings.iterations

@@ -25,7 +25,7 @@ from dsagent.consent import stated_in
 from dsagent.environment import open_bank
 from dsagent.orchestration.runs.transcript import read_run
 from dsagent.request import EMBEDDED_SECONDS
-from dsagent.runtime.errors import InputError
+from dsagent.runtime.errors import InputError, counted
 from dsagent.runtime.formats.files import write_atomically
 
 COMPARED = ("protocol", "iterations", "replays", "script_seconds", "max_seconds", "max_cost", "context_tokens")
@@ -65,7 +65,7 @@ class Experiment:
                     raise InputError(f"{folder} has changed since its runs in {self.out}. Pass another --out.")
             waiting = [trial for trial in trials if trial.folder not in finished]
             done = len(trials) - len(waiting)
-            say(f"{len(trials)} run(s) on {len(digests)} task(s), of which {done} are done.")
+            say(f"{counted(len(trials), 'run')} on {counted(len(digests), 'task')}, of which {done} are done.")
             for stage in folders:
                 bank = self._bank(stage, records, say)
                 orders = (
@@ -130,7 +130,7 @@ class Experiment:
                 write_atomically(path, to_lines(bank.cases(), bank.track_records()))
         text = path.read_text(encoding="utf-8")
         if is_retained:
-            say(f"Deploying with the {len(text.splitlines())} case(s) in {path}.")
+            say(f"Deploying with the {counted(len(text.splitlines()), 'case')} in {path}.")
         return text
 
 

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from dsagent.cli.flags import command, say
 from dsagent.options import BANK, named, settings_of
-from dsagent.runtime.errors import DsagentError, InputError
+from dsagent.runtime.errors import DsagentError, InputError, counted
 
 if TYPE_CHECKING:
     from dsagent.bench.rows import Row
@@ -69,7 +69,7 @@ def bench(
         make_console().print("", table(header, lines))
     say(f"\nSee {out / tables.PAGE} and {out / tables.TABLE}.")
     if failed := [row for row in rows if row.error]:
-        count = f"{len(failed)} of {len(rows)} run(s) failed. Repeat the command to try them again."
+        count = f"{len(failed)} of {counted(len(rows), 'run')} failed. Repeat the command to try them again."
         if len(failed) == len(rows):
             raise DsagentError(f"{count} The first: {failed[0].error}")
         say(count, "yellow")

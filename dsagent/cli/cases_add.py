@@ -10,7 +10,7 @@ from typer import Argument, Option
 from dsagent.cli.cases import bank_of, kinds_of
 from dsagent.cli.flags import command, say
 from dsagent.options import BANK, named, settings_of
-from dsagent.runtime.errors import DsagentError, InputError
+from dsagent.runtime.errors import DsagentError, InputError, counted
 
 if TYPE_CHECKING:
     from dsagent.agents.models.base import LanguageModel
@@ -110,7 +110,8 @@ def _files(paths: list[Path], suffixes: tuple[str, ...]) -> list[Path]:
     if not files:
         raise InputError(f"{paths[0]} holds nothing to add. Give files that end in {', '.join(suffixes)}.")
     if others:
-        say(f"Left out {len(others)} file(s) of other types: {', '.join(others[:5])}{', ...' * (len(others) > 5)}")
+        names = ", ".join(others[:5]) + ", ..." * (len(others) > 5)
+        say(f"Left out {counted(len(others), 'file')} of other types: {names}")
     return list(dict.fromkeys(files))
 
 

@@ -10,7 +10,7 @@ from typer import Argument, Option
 from dsagent.cli.cases import bank_of
 from dsagent.cli.flags import command, say
 from dsagent.options import BANK
-from dsagent.runtime.errors import InputError
+from dsagent.runtime.errors import InputError, counted
 
 if TYPE_CHECKING:
     from dsagent.casebank.parsing import R
@@ -32,7 +32,8 @@ def promote(run: Annotated[Path, Argument(metavar="RUN", help="Names the folder 
         why = "has the better score" if is_own(run) else "is not replaced by a run that was not started here"
         say(f"Kept the bank's {done.case.id}, which {why}. `dsagent cases remove` would make room for the run's.")
     if record := done.record:
-        say(f"{opened.location} remembers how {len(record.solutions + record.insights)} case(s) did, as {record.id}.")
+        cases = counted(len(record.solutions + record.insights), "case")
+        say(f"{opened.location} remembers how {cases} did, as {record.id}.")
 
 
 @command(BANK)
@@ -70,7 +71,7 @@ def export_cases(
         write_atomically(file, to_lines(cases, records))
     except OSError as error:
         raise InputError(f"Cannot write {file}: {error.strerror}. Name another file.") from None
-    say(f"Wrote {len(cases)} case(s) and {len(records)} track record(s) to {file}.")
+    say(f"Wrote {counted(len(cases), 'case')} and {counted(len(records), 'track record')} to {file}.")
 
 
 @command(BANK)
@@ -92,7 +93,8 @@ def import_cases(
     merged = _changed_by(records, opened.track_records())
     if replaced or merged:
         copy = keep_copy(replaced, merged, home() / "replaced")
-        say(f"Saved the bank's own {len(replaced)} case(s) and {len(merged)} track record(s) first, in {copy}.")
+        saved = f"{counted(len(replaced), 'case')} and {counted(len(merged), 'track record')}"
+        say(f"Saved the bank's own {saved} first, in {copy}.")
     # A score in a file is only a claim, so it decides nothing.
     changes = opened.put_all(cases, records, lambda case, earlier: earlier in replaced)
     for name in changes.replaced:
@@ -100,9 +102,9 @@ def import_cases(
     for name in changes.refused:
         say(f"Kept the bank's {name}, which differs from the file's. --replace takes the file's.", "yellow")
     say(
-        f"{len(changes.new)} case(s) added, {len(changes.replaced)} replaced and "
+        f"{counted(len(changes.new), 'case')} added, {len(changes.replaced)} replaced and "
         f"{len(changes.same + changes.refused)} left as they were; "
-        f"{len(changes.tracks)} track record(s) added or updated, in {opened.location}."
+        f"{counted(len(changes.tracks), 'track record')} added or updated, in {opened.location}."
     )
 
 

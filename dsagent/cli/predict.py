@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from dsagent.cli.flags import FinishedRun, NewerTables, command, say
 from dsagent.options import named
+from dsagent.runtime.errors import counted
 
 
 @command(named("horizon", "sandbox", "exact_values"))
@@ -35,4 +36,4 @@ def predict(
         report = api.predict(run, Order(rows, out, horizon, threshold, join or (), exact_values, force), view, **values)
     for note in report.notes:
         say(note, "yellow")
-    say(f"Wrote {report.rows:,} row(s) to {out}.")
+    say(f"Wrote {counted(report.rows, 'row')} to {out}.")

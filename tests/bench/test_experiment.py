@@ -85,7 +85,7 @@ def test_it_resumes_with_the_same_bank_and_pays_for_no_finished_run_twice(bench,
     assert "repeat the command" in output
     assert dsagent("cases", "promote", "out/runs/one/full_m_0")[0] == 0
 
-    assert "1 of 2 run(s) failed" in bench(ScriptedModel(plan=[DsagentError("No credit.")]), *QUICK)[1]
+    assert "1 of 2 runs failed" in bench(ScriptedModel(plan=[DsagentError("No credit.")]), *QUICK)[1]
     assert pd.read_csv("out/results.csv").tokens[1] == 110
     model = ScriptedModel()
     assert "of which 1 are done" in bench(model, *QUICK)[1]

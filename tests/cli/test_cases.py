@@ -69,7 +69,7 @@ def test_a_folder_is_taken_whole_and_once(dsagent, own):
         status, shown, errors = dsagent(*command)
         assert "0 added, 0 updated and 5 already" in dsagent(*command)[1]
     assert status == 2
-    assert all(words in shown for words in ("[7/7] Added", "Left out 1 file(s) of other types: rows.csv", "5 added"))
+    assert all(words in shown for words in ("[7/7] Added", "Left out 1 file of other types: rows.csv", "5 added"))
     assert all(words in errors for words in ("bad.ipynb is not a Jupyter", "empty.md has no text", "2 of 7 files"))
 
     cases = own()
@@ -155,10 +155,10 @@ def test_a_bank_travels_to_a_server_and_back(dsagent, own, monkeypatch):
     dsagent("cases", "import", write("first.jsonl", line()), "--bank", "one")
     dsagent("cases", "add", write("page.html", PAGE), "--bank", "one")
     CaseBank(FolderStore(Path("one")), WordEmbedder()).remember(track("task-1", kept=1.0))
-    assert "2 case(s) and 1 track record(s)" in dsagent("cases", "export", "out.jsonl", "--bank", "one")[1]
+    assert "2 cases and 1 track record " in dsagent("cases", "export", "out.jsonl", "--bank", "one")[1]
     monkeypatch.setenv("QDRANT_API_KEY", "key")
     with rest_api("key") as url:
-        assert "2 case(s) added" in dsagent("cases", "import", "out.jsonl", "--bank", url)[1]
+        assert "2 cases added" in dsagent("cases", "import", "out.jsonl", "--bank", url)[1]
         assert "2 left as they were; 0 track" in dsagent("cases", "import", "out.jsonl", "--bank", url)[1]
         status, _, errors = dsagent("cases", "add", write("n.md", NOTE), "--bank", url, "--embedder", "other")
         assert (status, "'words'" in errors, "'other'" in errors) == (2, True, True)
