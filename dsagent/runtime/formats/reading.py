@@ -18,6 +18,7 @@ from .grid import Grid
 from .packing import Format, check_size, unpacked
 from .records import is_json, json_records, parquet_records
 from .sheets import sheet_lines
+from .spelling import as_text
 
 _CELL = 8
 """What a cell counts for in a batch, beside its characters."""
@@ -33,6 +34,10 @@ class Table:
     separator: str
     notes: list[str]
     dialect: Dialect = field(default_factory=Dialect)
+
+    def text(self, name: str) -> "pd.Series[str]":
+        """Gives a column of any type as Arrow-backed text, with "" for a blank."""
+        return as_text(self.cells[name])
 
     def find(self, name: str) -> str | None:
         """The column of that name, forgiving letter case and spacing where only one fits."""
