@@ -4,7 +4,7 @@ import math
 import os
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationInfo, field_validator
@@ -40,6 +40,7 @@ class SeatSettings:
     """This is added to the usual prompt. If it holds `{default}`, the usual prompt is put at that place."""
     system: str | None = None
     """This replaces the system message."""
+    _: KW_ONLY
     key_variable: str | None = None
     """This names the environment variable that holds the key. The key itself is never stored."""
     price: StatedPrice = None
