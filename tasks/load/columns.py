@@ -9,7 +9,7 @@ from dsagent.runtime.errors import InputError, suggest
 from dsagent.runtime.formats.reading import Table
 from dsagent.runtime.schema.column import Column, is_missing, truths_in
 from dsagent.runtime.schema.dates import date_formats, order_of
-from dsagent.runtime.schema.inference import infer_column, number_column
+from dsagent.runtime.schema.inference import as_strings, infer_column, number_column
 from dsagent.tasks.load.remarks import remarks
 from dsagent.tasks.spec import TaskSpec
 
@@ -58,7 +58,7 @@ def infer_columns(
 def type_columns(
     table: Table, names: list[str], spec: TaskSpec, decimal: str, joined: Mapping[str, Column], notes: list[str]
 ) -> list[Column]:
-    columns, order = [], table.dialect.date_order
+    table, columns, order = as_strings(table), [], table.dialect.date_order
     for name in names:
         cells = table.cells[name]
         column = joined.get(name) or infer_column(name, cells, decimal, order)

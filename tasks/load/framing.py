@@ -8,7 +8,7 @@ from dsagent.runtime.errors import InputError
 from dsagent.runtime.formats.dialect import Dialect
 from dsagent.runtime.formats.reading import Table, read_table
 from dsagent.runtime.schema.column import Column
-from dsagent.runtime.schema.inference import decimal_mark
+from dsagent.runtime.schema.inference import as_strings, decimal_mark
 from dsagent.runtime.schema.intake import Intake
 from dsagent.runtime.schema.joins import Join, read_join
 from dsagent.runtime.schema.truth import Targets
@@ -61,7 +61,7 @@ def read_sources(
     if unused := unused_files(data, spec):
         hint = " A side table can be added with --join FILE:KEY." * any(map(TABLE_NAME.fullmatch, unused))
         notes.append(f"Not used: {', '.join(unused)}.{hint}")
-    sources = Sources(train, valid, test, asked, [])
+    sources = Sources(train, valid, test, asked, []).each(as_strings)
     for number, named in enumerate(spec.join):
         join = joins[number] if joins else read_join(named, sources.train, targets, spec.drop, notes)
         if twice := [column.name for column in join.columns if column.name in sources.train.cells]:

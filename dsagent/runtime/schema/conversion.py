@@ -11,7 +11,7 @@ from ..errors import InputError, Note, counted
 from ..formats.reading import Table
 from .column import OR, Column, is_missing
 from .dates import date_formats, only_in_order, order_of
-from .inference import decimal_mark, number_column
+from .inference import as_strings, decimal_mark, number_column
 from .rows import ColumnRoles, Rows
 from .truth import Targets
 
@@ -25,6 +25,7 @@ def read_rows(table: Table, columns: list[Column], targets: Targets, spec: Colum
 
 def read_features(table: Table, columns: list[Column], notes: list[str], whole: bool = True) -> pd.DataFrame:
     """`whole` is false for one batch of a larger file, in which a few unreadable cells say little of the column."""
+    table = as_strings(table)
     used = [column for column in columns if column.type not in ("id", "empty")]
     own = "" if table.dialect.binding else decimal_mark(table, "")
     features = {column.name: _convert(table, as_written(table, column, own), notes, whole) for column in used}

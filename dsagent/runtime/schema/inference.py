@@ -16,11 +16,16 @@ _CODE = re.compile(r"0\d{2,}")
 _UNSPACED = "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]"
 
 
+def as_strings(table: Table) -> Table:
+    """Gives every column as Python strings, whatever it was stored as."""
+    return replace(table, cells=pd.DataFrame({name: table.text(name).astype(object) for name in table.cells.columns}))
+
+
 def decimal_mark(table: Table, usual: str = ".") -> str:
     """The file's decimal mark, for columns such as `1,234` that read either way."""
     if table.dialect.decimal and table.dialect.binding:
         return table.dialect.decimal
-    lead, head = 0, table.cells.head(1000)
+    lead, head = 0, as_strings(replace(table, cells=table.cells.head(1000))).cells
     for name in head.columns:
         if abs(lead) > 10:
             break

@@ -13,7 +13,7 @@ from ..formats.reading import Table, read_table
 from .column import Column, is_missing, join_key
 from .conversion import read_features
 from .dates import date_formats
-from .inference import decimal_mark, infer_column, number_column
+from .inference import as_strings, decimal_mark, infer_column, number_column
 
 COUNTED_VALUES = 8
 """A category with no more values than this gets a count for each."""
@@ -75,6 +75,7 @@ def read_join(join: str, main: Table, targets: Collection[str], drop: Collection
     path, named = split_join(join)
     order, keyed = main.dialect.date_order, [named, *re.split("[,=]", named)]
     side = read_table(path, replace(main.dialect, header_line=None).for_others(keyed))
+    side = as_strings(side)
     notes += side.notes
     pairs = [[named]] if main.find(named) else [pair.split("=", 1) for pair in named.split(",")]
     ours = [main.require(pair[0].strip(), "a key of --join") for pair in pairs]
@@ -160,6 +161,7 @@ def read_newer(old: Join, join: str, file: Path, dialect: Dialect, used: Collect
     """Reads `file` into the columns that the side table `join` gave, however few rows or values it has."""
     path, named = split_join(join)
     side = read_table(file, replace(dialect, header_line=None).for_others([named, *re.split("[,=]", named)]))
+    side = as_strings(side)
     notes += side.notes
     pairs = [named] if side.find(named) else [pair.split("=", 1)[-1].strip() for pair in named.split(",")]
     keys = [side.cells[side.require(name, "a key of --join")] for name in pairs]
