@@ -70,4 +70,7 @@ def environment() -> dict[str, str]:
     spinning = {"GOMP_SPINCOUNT": "3000", "OPENBLAS_THREAD_TIMEOUT": "16"}
     # torch asks who the user is, and an image may not list them.
     user = {"USER": "dsagent"}
-    return {"PATH": "/usr/local/bin:/usr/bin:/bin", "LANG": "C.UTF-8", "MPLBACKEND": "agg", **user, **spinning, **kept}
+    # Each job forks the runner twice, and a fork is quicker when the heap lies in large pages.
+    pages = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
+    usual = {"PATH": "/usr/local/bin:/usr/bin:/bin", "LANG": "C.UTF-8", "MPLBACKEND": "agg"}
+    return usual | user | spinning | pages | kept

@@ -3,11 +3,12 @@
 import json
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import cloudpickle
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 
 from . import memory
 from .names import EMBED, FEATURES, MODEL, PREDICTIONS, SCRIPT, TARGETS, TASK, TIMED, VECTORS
@@ -19,7 +20,7 @@ def fit() -> None:
     script = load_script(SCRIPT, fit="X, y, task", predict="model, X")
     if Path(VECTORS).exists():
         setattr(script, EMBED, memory.Remembering(getattr(script, EMBED)))
-    Path(MODEL).write_bytes(fitted(script, _features(), pd.read_parquet(TARGETS), task))
+    Path(MODEL).write_bytes(fitted(script, _features(), read_table(TARGETS), task))
 
 
 def predict() -> None:
@@ -43,6 +44,13 @@ def embed() -> None:
     np.savez(PREDICTIONS, values=vectors, names=np.array([], dtype=str), seconds=time.perf_counter() - started)
 
 
+def read_table(source: str | BinaryIO) -> pd.DataFrame:
+    """Starts no threads, which would cost a small job more than the reading does."""
+    table = pq.ParquetFile(source, pre_buffer=False).read(use_threads=False)
+    frame: pd.DataFrame = table.to_pandas(use_threads=False)
+    return frame
+
+
 def _task() -> dict[str, Any]:
     task: dict[str, Any] = json.loads(Path(TASK).read_text(encoding="utf-8"))
     seed(task["seed"])
@@ -52,7 +60,7 @@ def _task() -> dict[str, Any]:
 
 
 def _features() -> pd.DataFrame:
-    features = pd.read_parquet(FEATURES)
+    features = read_table(FEATURES)
     # Parquet gives None for a missing string, where scikit-learn's imputers look for NaN.
     for name in features.select_dtypes("object").columns:
         features[name] = features[name].where(features[name].notna(), np.nan)

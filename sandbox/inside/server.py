@@ -4,6 +4,7 @@ import contextlib
 import gc
 import importlib
 import importlib.metadata
+import io
 import os
 import sys
 import tempfile
@@ -75,12 +76,27 @@ def _preload() -> dict[str, str]:
         # joblib asks `lscpu` once and remembers. A confined process could not ask.
         joblib.cpu_count(only_physical_cores=True)
     _import([*(module for module in LIBRARIES if module not in ON_DEMAND), *_ALSO_PRELOADED])
+    _rehearse()
     versions = {}
     for module, distribution in LIBRARIES.items():
         if module in sys.modules or module in ON_DEMAND:
             with contextlib.suppress(ImportError):
                 versions[module] = importlib.metadata.version(distribution)
     return versions
+
+
+def _rehearse() -> None:
+    """Reads and checks a made-up table, so that what the libraries set up on first use is not repeated in each job."""
+    import pandas as pd
+
+    from .contract import read_table
+
+    table = pd.DataFrame({"number": [0.5, 1.5], "text": ["a", "b"], "date": pd.to_datetime([0, 1])})
+    table = read_table(io.BytesIO(table.to_parquet(index=False)))
+    # A user's own image may lack scikit-learn.
+    with contextlib.suppress(ImportError):
+        importlib.import_module("sklearn.utils").check_X_y(table[["number"]], table["number"])
+    gc.freeze()
 
 
 def _importable() -> list[str]:
@@ -90,6 +106,8 @@ def _importable() -> list[str]:
 
 
 def _import(modules: Iterable[str]) -> None:
+    # Imports make many objects and little garbage, so collecting meanwhile only slows them.
+    gc.disable()
     with warnings.catch_warnings(action="ignore"):
         for module in modules:
             # A script that imports it will meet the error, and report it.
@@ -97,6 +115,7 @@ def _import(modules: Iterable[str]) -> None:
                 importlib.import_module(module)
     # Collections in the forks would otherwise touch, and so copy, every page of the libraries.
     gc.freeze()
+    gc.enable()
 
 
 def _try_confinement(root: Path, settings: dict[str, Any]) -> int:

@@ -113,6 +113,11 @@ class _Watch:
     def kill_all(self) -> None:
         with contextlib.suppress(OSError):
             os.killpg(self._pid, signal.SIGKILL)
+        try:
+            os.waitpid(-1, os.WNOHANG)
+        except ChildProcessError:
+            # Orphans come back here, so with no child there is nothing to look for among the machine's processes.
+            return
         while children := psutil.Process().children(recursive=True):
             for child in children:
                 with contextlib.suppress(psutil.Error):
