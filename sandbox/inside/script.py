@@ -6,6 +6,7 @@ Both carry their folder away without the rest of dsagent, so `dsagent/runtime/sc
 import importlib.util
 import random
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -13,6 +14,9 @@ from typing import Any
 import cloudpickle
 import numpy as np
 import pandas as pd
+
+COARSEST = 1 / 50
+"""The largest distance between neighbouring float32 numbers that does no harm, as a share of a column's spread."""
 
 
 class ContractError(Exception):
@@ -37,13 +41,15 @@ def seed(number: int) -> None:
         torch.default_generator.manual_seed(number)
 
 
-def fitted(script: ModuleType, features: pd.DataFrame, targets: pd.DataFrame, task: dict[str, Any]) -> bytes:
-    model = script.fit(features, targets.iloc[:, 0] if targets.shape[1] == 1 else targets, task)
+def fitted(script: ModuleType, X: pd.DataFrame, y: pd.DataFrame, task: dict[str, Any]) -> bytes:
+    """Returns the saved model, whose `predict` takes and gives values as the user has them. X and y are changed."""
+    prepare, restore = _preparing(script, X, task), _restoring(y, task)
+    model, predict = script.fit(prepare(X), y.iloc[:, 0] if y.shape[1] == 1 else y, task), script.predict
     if model is None:
         raise ContractError("fit returned None. It must return the fitted model.")
     # Saved by value, and with `predict`, the file holds the script's own classes and lambdas.
     cloudpickle.register_pickle_by_value(script)
-    return bytes(cloudpickle.dumps((model, script.predict)))
+    return bytes(cloudpickle.dumps((model, lambda model, X: restore(predict(model, prepare(X))))))
 
 
 def as_arrays(result: object) -> tuple[np.ndarray[Any, Any], list[str]]:
@@ -53,3 +59,65 @@ def as_arrays(result: object) -> tuple[np.ndarray[Any, Any], list[str]]:
     names = [str(name) for name in result.columns] if isinstance(result, pd.DataFrame) else []
     values = np.asarray(result)
     return values if values.dtype.kind in "biuf" else values.astype(str), names
+
+
+def _levels(table: pd.DataFrame, groups: list[list[str]]) -> dict[str, float]:
+    """Finds a round number to take off each group of columns whose differences would be lost in float32.
+
+    What is left is well above zero, so that logarithms and relative errors work as they did.
+    """
+    levels: dict[str, float] = {}
+    for names in groups:
+        values = pd.Series(table[names].to_numpy(float).ravel())
+        if 0 < COARSEST * values.std() < abs(values.median()) * np.finfo(np.float32).eps and values.nunique() > 1:
+            unit = 10 ** np.ceil(np.log10(values.max() - values.min()) + 0.5)
+            levels |= dict.fromkeys(names, float((values.min() // unit - 1) * unit))
+    return levels
+
+
+def _codes(X: pd.DataFrame, categories: list[str]) -> list[str]:
+    """Lists the categories that are written like numbers or dates, such as 0470000012163, 1.10 and 12-10-05."""
+    digits = {name: X[name].drop_duplicates().astype(str).loc[lambda v: v.str.contains(r"\d")] for name in categories}
+    return [name for name, values in digits.items() if len(values) and values.str.fullmatch(r"[\d\WeE]+").all()]
+
+
+def _preparing(script: ModuleType, X: pd.DataFrame, task: dict[str, Any]) -> Callable[[pd.DataFrame], pd.DataFrame]:
+    """The result is saved by value with the model, so it can use nothing else from this file."""
+    columns, channels = task.get("columns", {}), list(task.get("channels", {}).values())
+    alone = set(columns.get("number", ())).difference(*channels, [task.get("time_column"), task.get("group_column")])
+    levels = _levels(X, channels + [[name] for name in alone])
+    # skrub reads any strings as float32 if it can, which merges long codes. It leaves only a pandas category alone.
+    uses_skrub = b"skrub" in Path(str(script.__file__)).read_bytes()
+    codes = _codes(X, columns.get("category", [])) if uses_skrub else []
+
+    def prepare(X: pd.DataFrame) -> pd.DataFrame:
+        for name in X.columns.intersection(list(levels)):
+            X[name] -= levels[name]
+        for name in X.columns.intersection(codes):
+            X[name] = X[name].astype(object).astype("category")
+        return X
+
+    return prepare
+
+
+def _restoring(y: pd.DataFrame, task: dict[str, Any]) -> Callable[[Any], Any]:
+    """Takes any level off y. The result puts it back, and forecasts nothing below zero that never was."""
+    targets, levels = list(y.columns), _levels(y, [[name] for name in y.select_dtypes("float").columns])
+    floored = [name for name in targets if "horizon" in task and y[name].min() >= 0]
+    for name, level in levels.items():
+        y[name] -= level
+
+    def restore(result: Any) -> Any:
+        if result is None or not (levels or floored):
+            return result
+        try:
+            table = pd.DataFrame(result).astype(float)
+            table = table[targets] if set(table) == set(targets) else table.set_axis(targets, axis=1)
+        except (ValueError, TypeError):
+            # Whoever checks the predictions says what is wrong with them.
+            return result
+        table += [levels.get(name, 0.0) for name in targets]
+        table[floored] = table[floored].mask(np.isfinite(table[floored]) & (table[floored] < 0), 0.0)
+        return table
+
+    return restore

@@ -78,7 +78,7 @@
   example: |
     def add_features(X):
         X = X.copy()
-        for a, b in combinations(X.select_dtypes("object").columns[:3], 2):
+        for a, b in combinations(X.select_dtypes(["object", "category"]).columns[:3], 2):
             X[f"{a} and {b}"] = X[a].astype(str) + "/" + X[b].astype(str)
         return X
 - id: calendar
@@ -153,10 +153,11 @@
   source: "Porto Seguro 2nd place solution, LightGBM model, https://github.com/xiaozhouwang/kaggle-porto-seguro/blob/HEAD/code/gbm_model291.py"
   example: |
     def fit(X, y, task):
-        counts = {name: X[name].value_counts() for name in X.select_dtypes("object")}
+        counts = {name: X[name].value_counts() for name in X.select_dtypes(["object", "category"])}
 
         def add_counts(rows):
-            return rows.assign(**{f"{name} count": rows[name].map(seen).fillna(1) for name, seen in counts.items()})
+            found = {f"{name} count": rows[name].map(seen).astype(float).fillna(1) for name, seen in counts.items()}
+            return rows.assign(**found)
 
         model = make_pipeline(FunctionTransformer(add_counts), make_model(task))
         return suit_target(model, y, task).fit(add_features(X), y)
@@ -173,10 +174,11 @@
   example: |
     def fit(X, y, task):
         pairs = product(task["columns"]["category"][:3], task["columns"]["number"][:5])
-        medians = {(group, name): X.groupby(group)[name].median() for group, name in pairs}
+        medians = {(group, name): X.groupby(group, observed=True)[name].median() for group, name in pairs}
 
         def add_gaps(rows):
-            return rows.assign(**{f"{n} within {g}": rows[n] - rows[g].map(usual) for (g, n), usual in medians.items()})
+            usual = {(g, n): rows[g].map(median).astype(float) for (g, n), median in medians.items()}
+            return rows.assign(**{f"{n} within {g}": rows[n] - usual[g, n] for g, n in usual})
 
         model = make_pipeline(FunctionTransformer(add_gaps), make_model(task))
         return suit_target(model, y, task).fit(add_features(X), y)
