@@ -4,14 +4,16 @@ import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
 
+from ..errors import InputError
+
 LARGEST_FILE = 5_000_000_000
 """Bytes, unpacked, of a file that is read whole or has to be unpacked."""
 MOST_COLUMNS = 100_000
+MOST_CELLS = 1_000_000_000
+MOST_SPARSE_CELLS = 5_000_000
+"""This is the limit on rows times columns where fewer than one cell in a hundred is written in the file."""
 LONGEST_CELL = 10_000_000
 LONGEST_LINE = 100_000_000
-
-Line = tuple[int, list[str]]
-"""A row's number in its file, and its cells."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,16 @@ class Dialect:
     def known(self, cells: Iterable[str]) -> int:
         """How many of the expected names are among the cells."""
         return len(set(map(loosely, self.target)) & {loosely(cell) for cell in cells if len(cell) < 1000})
+
+
+def check_shape(where: object, rows: int, columns: int, written: float, fix: str = "Give a part of them.") -> None:
+    """A small file can describe a vast table, so this is called before the table is built."""
+    if columns > MOST_COLUMNS:
+        raise InputError(f"{where} has {columns:,} columns, and the limit is {MOST_COLUMNS:,}. {fix}")
+    is_sparse = rows * columns > 100 * written
+    if rows * columns > (most := MOST_SPARSE_CELLS if is_sparse else MOST_CELLS):
+        limit = f"the limit is {most:,} cells" + " where nearly all are empty" * is_sparse
+        raise InputError(f"{where} has {rows:,} rows of {columns:,} columns, and {limit}. {fix}")
 
 
 def loosely(name: str) -> str:

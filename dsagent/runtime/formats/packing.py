@@ -32,7 +32,7 @@ _OTHERS = {
     b"ARROW1": "a Feather file",
     b"7z\xbc\xaf": "a 7z archive",
 }
-_DAMAGE = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pyarrow.ArrowException)
+DAMAGE = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pyarrow.ArrowException)
 
 
 @contextmanager
@@ -44,7 +44,7 @@ def unpacked(path: Path) -> Iterator[tuple[Path, Format]]:
             if packed := _packed(path, stack):
                 file = Path(stack.enter_context(tempfile.TemporaryDirectory()), "table")
                 _copy(packed, file, path)
-        except _DAMAGE as error:
+        except DAMAGE as error:
             raise InputError(f"{path} cannot be unpacked ({one_line(error, 120)}). Save it as CSV.") from None
         yield file, _format(file, path)
 

@@ -1,39 +1,46 @@
-"""From a file in any format to a table of strings. Nothing is converted here."""
+"""From a file in any format to a table. Text stays text here, and what was stored with a type keeps it."""
 
 import math
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from itertools import chain
+from itertools import chain, pairwise
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from ..errors import InputError, suggest
 from .delimited import OPENING, separator_of, split
-from .dialect import LONGEST_CELL, MOST_COLUMNS, Dialect, Line, loosely
-from .files import read_lines
+from .dialect import LONGEST_CELL, Dialect, check_shape, loosely
+from .files import encoding_of, telling_lines, text_pieces
 from .grid import Grid
 from .packing import Format, check_size, unpacked
-from .records import is_json, json_records, parquet_records
-from .sheets import sheet_lines
-from .spelling import as_text
+from .records import Pieces, is_json, json_records, parquet_records
+from .sheets import read_sheet
+from .spelling import TEXT, as_text, spelt
+from .totals import without_totals
 
-_CELL = 8
-"""What a cell counts for in a batch, beside its characters."""
-_PIECE = 20_000_000
-"""A whole file is gathered in pieces of this size, in each of which equal cells share their memory."""
+_PIECE = 16_000_000
+"""A whole file is parsed so many characters at a time."""
 
 
 @dataclass(frozen=True)
 class Table:
     path: Path
     cells: pd.DataFrame
-    """Stripped strings, indexed by line number."""
+    """Arrow-backed columns, indexed by line number. Text is stripped, with "" for a blank; other types have nulls."""
     separator: str
     notes: list[str]
     dialect: Dialect = field(default_factory=Dialect)
+    percents: frozenset[str] = frozenset()
+    """The columns in which a workbook stores fractions that it shows, and that are given here, as percentages."""
 
     def text(self, name: str) -> "pd.Series[str]":
         """Gives a column of any type as Arrow-backed text, with "" for a blank."""
@@ -58,83 +65,75 @@ class Table:
 @dataclass(frozen=True)
 class _Source:
     header: list[str]
-    rows: Iterator[Line]
+    pieces: Pieces
     dialect: Dialect
     separator: str = ","
+    percents: tuple[bool, ...] = ()
 
 
-def read_table(path: Path, dialect: Dialect | None = None) -> Table:
-    return next(read_batches(path, math.inf, dialect=dialect))
+def read_table(path: Path, dialect: Dialect | None = None, to_predict: bool = False) -> Table:
+    return next(read_batches(path, math.inf, to_predict, dialect))
 
 
-def read_batches(path: Path, size: float, blank_rows: bool = False, dialect: Dialect | None = None) -> Iterator[Table]:
-    """Yields tables of about `size` characters, the last with the notes. `blank_rows` keeps lines such as `,,`."""
+def read_batches(path: Path, size: float, to_predict: bool = False, dialect: Dialect | None = None) -> Iterator[Table]:
+    """Yields tables of about `size` bytes, the last with the notes.
+
+    Rows `to_predict` are all kept, even `,,` or a total, since the predictions must line up with them.
+    """
     notes, whole = list[str](), size == math.inf
     with unpacked(path) as (file, form):
         if whole:
             check_size(file.stat().st_size, path)
-        source = _open(file, form, path, dialect or Dialect(), blank_rows, whole, notes)
-        pieces = _pieces(path, source, min(size, _PIECE))
-        if (last := next(pieces, None)) is None:
+        source = _open(file, form, path, dialect or Dialect(), to_predict, size, notes)
+        names, batches = _names(path, source.header), _batches(path, source, size)
+        if (first := next(batches, None)) is None:
             raise InputError(f"{path} has a header but no rows. Give a file with data in it.")
-        if whole:
-            last = pd.concat([last, *pieces])
-        for piece in pieces:
-            yield _table(path, last, source, [])
-            last = piece
-    yield _table(path, last, source, [f"{path.name}: {note}." for note in notes])
+        percents = frozenset(name for name, is_shown in zip(names, source.percents, strict=False) if is_shown)
+        for cells, later in pairwise(chain([first], batches, [None])):
+            assert cells is not None
+            cells.columns = pd.Index(names)
+            unnamed = [name for name, given in zip(names, source.header, strict=True) if not given]
+            if unused := [name for name in unnamed if (as_text(cells[name]) == "").all()]:
+                cells = cells.drop(columns=unused)
+            if whole and not to_predict:
+                cells = without_totals(cells, notes)
+            told = [f"{path.name}: {note}." for note in notes if later is None]
+            yield Table(path, cells, source.separator, told, source.dialect, percents)
 
 
 def _open(
-    file: Path, form: Format, path: Path, dialect: Dialect, blank_rows: bool, whole: bool, notes: list[str]
+    file: Path, form: Format, path: Path, dialect: Dialect, to_predict: bool, size: float, notes: list[str]
 ) -> _Source:
     # These formats store numbers as numbers, and are read with a point whatever the text files have.
     typed = dialect if dialect.decimal and dialect.binding else replace(dialect, decimal=".")
     if form == "parquet":
-        return _Source(*parquet_records(file, path, whole), typed)
+        return _Source(*parquet_records(file, path, size == math.inf), typed)
     if form == "workbook":
-        lines, has_fractions = sheet_lines(file, path, dialect, notes)
-        grid = Grid(path, lines, dialect, blank_rows, notes)
-        return _Source(grid.header, grid.rows(), typed if has_fractions else dialect)
-    text, encoding = read_lines(file, dialect.encoding, dialect.binding, path)
-    if encoding != "utf-8" and not dialect.encoding:
-        notes.append(f"read as {encoding}" + "; if letters look wrong, pass --encoding" * ("utf" not in encoding))
-    opening, length = list[str](), 0
-    while length < OPENING and (more := next(text, None)) is not None:
-        opening.append(more)
-        length += len(more)
-    if is_json("".join(opening)):
-        return _Source(*json_records(lambda: read_lines(file, encoding, True, path)[0], path), typed)
-    separator = separator_of("".join(opening), dialect)
-    grid = Grid(path, split(path, chain(opening, text), separator, opening), dialect, blank_rows, notes)
+        sheet = read_sheet(file, path, dialect, notes)
+        grid = Grid(path, [sheet.block()], dialect, to_predict, notes)
+        [(lines, texts)] = grid.rows()
+        pieces = iter([(lines, [sheet.typed(lines, at, cells) for at, cells in enumerate(texts)])])
+        percents = tuple(sheet.percents[lines - 1].any(axis=0))
+        return _Source(grid.header, pieces, typed if sheet.has_fractions else dialect, percents=percents)
+    encoding = dialect.encoding if dialect.encoding and dialect.binding else encoding_of(file, dialect.encoding)
+    if not (dialect.encoding or encoding.startswith("utf")):
+        words = re.findall(r"\w{0,20}[^\0-\x7f]\w{0,20}", telling_lines(file).decode(encoding))
+        sample = ", ".join(map(repr, list(dict.fromkeys(words))[:3]))
+        notes.append(f"read as {encoding}, which gives {sample}; if these letters are wrong, pass --encoding")
+    at_once = int(min(max(size / 4, 2 * OPENING), _PIECE))
+    text = text_pieces(file, encoding, path, at_once)
+    opening = (first := next(text, ""))[:OPENING]
+    if is_json(opening):
+        return _Source(*json_records(lambda: text_pieces(file, encoding, path, at_once), path), typed)
+    separator = separator_of(opening, dialect)
+    grid = Grid(path, split(path, chain([first], text), separator, opening, notes), dialect, to_predict, notes)
     return _Source(grid.header, grid.rows(), dialect, separator)
 
 
-def _pieces(path: Path, source: _Source, size: float) -> Iterator[pd.DataFrame]:
-    names, body, length = _names(path, source.header), list[Line](), 0
-    width, named = len(names), max(i for i, name in enumerate(source.header) if name or not i) + 1
-    for number, cells in source.rows:
-        if len(cells) != width:
-            if len(cells) < named or any(cells[width:]):
-                raise InputError(
-                    f"{path}, line {number}: {len(cells)} cells where the header has {width}. Mend that line; a cell "
-                    "that holds the separator needs quotation marks. Or pass --separator or --header-line."
-                )
-            cells = cells[:width] + [""] * (width - len(cells))
-        body.append((number, cells))
-        length += (characters := sum(map(len, cells))) + _CELL * width
-        if characters > LONGEST_CELL and max(map(len, cells)) > LONGEST_CELL:
-            raise InputError(f"{path}, line {number}: a cell is over the limit of {LONGEST_CELL:,} characters. Cut it.")
-        if length > size:
-            yield _frame(names, body, source.dialect)
-            body, length = [], 0
-    if body:
-        yield _frame(names, body, source.dialect)
-
-
 def _names(path: Path, header: list[str]) -> list[str]:
-    if not 0 < len(header) <= MOST_COLUMNS:
-        raise InputError(f"{path} has {len(header):,} columns, and the limit is {MOST_COLUMNS:,}. Give 1 to that many.")
+    if not header:
+        raise InputError(f"{path} has no columns. Give a file with data in it.")
+    check_shape(path, 1, len(header), math.inf)
     names = [unicodedata.normalize("NFC", name.strip()) or f"column_{i + 1}" for i, name in enumerate(header)]
     if twice := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(
@@ -143,16 +142,34 @@ def _names(path: Path, header: list[str]) -> list[str]:
     return names
 
 
-def _frame(names: list[str], body: list[Line], dialect: Dialect) -> pd.DataFrame:
-    numbers, rows = zip(*body, strict=True)
-    cells = pd.DataFrame(list(rows), dtype=object).to_numpy()
-    codes, distinct = pd.factorize(cells.ravel())
-    if dialect.missing:
-        distinct[pd.Index(distinct).isin([f"{mark}{end}" for mark in dialect.missing for end in ("", ".0")])] = ""
-    return pd.DataFrame(distinct[codes].reshape(cells.shape), index=list(numbers), columns=names, dtype=object)
+def _batches(path: Path, source: _Source, size: float) -> Iterator[pd.DataFrame]:
+    numbers, tables, names = list[NDArray[np.int64]](), [], list(map(str, range(len(source.header))))
+    for lines, columns in source.pieces:
+        table = pa.table([_checked(path, lines, cells, source.dialect) for cells in columns], names)
+        if size == math.inf:
+            numbers, tables = [*numbers, lines], [*tables, table]
+            check_shape(path, sum(map(len, numbers)), len(names), math.inf)
+            continue
+        step = max(1, int(size * len(lines) / (table.nbytes or 1)))
+        yield from (_frame(lines[at : at + step], table[at : at + step]) for at in range(0, len(lines), step))
+    if sum(map(len, numbers)):
+        yield _frame(np.concatenate(numbers), pa.concat_tables(tables))
 
 
-def _table(path: Path, cells: pd.DataFrame, source: _Source, notes: list[str]) -> Table:
-    unnamed = [name for name, given in zip(cells.columns, source.header, strict=True) if not given]
-    unused = [name for name in unnamed if not cells[name].any()]
-    return Table(path, cells.drop(columns=unused) if unused else cells, source.separator, notes, source.dialect)
+def _checked(path: Path, lines: NDArray[np.int64], cells: Any, dialect: Dialect) -> Any:
+    """Refuses a cell that is too long, and blanks those that the user has called missing."""
+    is_text = cells.type == pa.large_string()
+    if is_text and cells.nbytes > LONGEST_CELL and (pc.max(pc.binary_length(cells)).as_py() or 0) > LONGEST_CELL:
+        for line in lines[np.asarray(pc.utf8_length(cells)) > LONGEST_CELL]:
+            raise InputError(f"{path}, line {line}: a cell is over the limit of {LONGEST_CELL:,} characters. Cut it.")
+    if marks := [f"{mark}{end}" for mark in dialect.missing for end in ("", ".0")]:
+        marks += [mark.removesuffix(".0") for mark in dialect.missing if not is_text]
+        return pc.if_else(pc.is_in(spelt(cells), pa.array(marks)), "" if is_text else None, cells)
+    return cells
+
+
+def _frame(lines: NDArray[np.int64], table: Any) -> pd.DataFrame:
+    columns = (
+        (TEXT if c.type == pa.large_string() else pd.ArrowDtype(c.type)).__from_arrow__(c) for c in table.columns
+    )
+    return pd.DataFrame(dict(enumerate(columns)), pd.Index(lines), copy=False)

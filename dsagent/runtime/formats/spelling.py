@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 TEXT = pd.StringDtype("pyarrow")
+_STRINGS = (pa.string(), pa.large_string(), pa.string_view())
 
 
 def as_text(cells: "pd.Series[Any]") -> "pd.Series[str]":
@@ -31,7 +32,7 @@ def spelt(values: Any) -> Any:
         values = pc.replace_substring_regex(values, r"\.0+(Z|[-+]\d+)$", r"\1")
     elif pa.types.is_time(kind):
         values = pc.replace_substring_regex(values.cast(pa.string()), r"\.0+$", "")
-    elif not (pa.types.is_integer(kind) or pa.types.is_date(kind) or kind in (pa.string(), pa.large_string())):
+    elif not (pa.types.is_integer(kind) or pa.types.is_date(kind) or kind in _STRINGS):
         values = pa.array(map(spelt_value, values.to_pylist()), pa.large_string())
     return pc.utf8_trim_whitespace(values.cast(pa.large_string())).fill_null("")
 
@@ -45,7 +46,8 @@ def spelt_value(value: object) -> str:
         case list() | tuple() | np.ndarray():
             return "|".join(map(spelt_value, value))
         case bytes():
-            return value.decode() if value.isascii() and value.decode().isprintable() else value.hex()
+            text = value.decode(errors="surrogateescape")
+            return text.strip() if "".join(text.split()).isprintable() else value.hex()
         case _ if pd.isna(value):  # type: ignore[call-overload]
             return ""
         case float() if value.is_integer() and abs(value) < 2**63:
