@@ -39,7 +39,7 @@ def _has_receipt(out: Path) -> bool:
 def _has_our_header(out: Path, intake: Intake) -> bool:
     """Whether it has the keys and the targets, and beside them only the row numbers or probabilities that we add."""
     try:
-        names = set(next(read_batches(out, 1000)).cells.columns)
+        names = set(next(read_batches(out, 1000, to_predict=True)).cells.columns)
     except InputError:
         return False
     spec = intake.spec

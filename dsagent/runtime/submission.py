@@ -1,7 +1,7 @@
 """Reads what a competition's sample submission says about the task, and plans a submission in its format."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,9 +33,9 @@ class Sample:
         names = list(table.cells.columns)
         withheld = [name for name in train.cells.columns if not _filled(test, name)]
         named = [found for name in names if (found := train.find(name)) in withheld and found]
-        by_class = [name for name in withheld if self._classes_for(names[1:], train.cells[name])]
+        by_class = [name for name in withheld if self._classes_for(names[1:], train.text(name))]
         self.targets = targets or tuple(named or by_class[:1] or (withheld if len(withheld) == 1 else ()))
-        labels = train.cells[self.targets[0]] if len(self.targets) == 1 else None
+        labels = train.text(self.targets[0]) if len(self.targets) == 1 else None
         keys = [name for name in names if _filled(test, name) and train.find(name) not in self.targets]
         others = [name for name in names if name not in keys]
         # A class can have the name of one of the test file's columns, and is then no key.
@@ -56,7 +56,7 @@ class Sample:
             return "log_loss"
         if len(self._outputs) != 1 or y.shape[1] != 1:
             return None
-        shown, classes = set(self._table.cells[self._outputs[0]]), set(y.iloc[:, 0])
+        shown, classes = set(self._table.text(self._outputs[0])), set(y.iloc[:, 0])
         return "accuracy" if shown <= classes and (len(shown) > 1 or not shown <= {"0", "1"}) else None
 
     def plan(
@@ -81,14 +81,14 @@ class Sample:
         return Submission(cells, rows, sources, self._table.separator)
 
     def _holds_probabilities(self, name: str, classes: set[str], metric: str) -> bool:
-        cells = self._table.cells[name]
+        cells = self._table.text(name)
         numbers = to_numbers(cells, ".")
         if set(cells) <= classes or (numbers % 1 == 0).all():
             return metric in _RANKING_METRICS and bool(numbers.between(0, 1).all())
         return bool(numbers.between(0, 1).all())
 
     def _rows(self, table: Table, notes: list[str]) -> tuple[pd.DataFrame, NDArray[np.intp]]:
-        sample, test = self._table.cells, table.cells
+        sample, test = _texts(self._table, self._table.cells.columns), table.cells
         in_test = {name: found for name in self._keys if (found := table.find(name))}
         in_order = np.arange(len(test))
         if not in_test:
@@ -98,7 +98,7 @@ class Sample:
                     "no id. Check --test and --sample-submission."
                 )
             return sample, in_order
-        keys = test[list(in_test.values())].set_axis(list(in_test), axis=1)
+        keys = _texts(table, in_test.values()).set_axis(list(in_test), axis=1)
         ours, wanted = (pd.MultiIndex.from_frame(table[list(in_test)]) for table in (keys, sample))
         if ours.is_unique and len(sample) == len(test) and (rows := ours.get_indexer(wanted)).min() >= 0:
             return sample, rows
@@ -117,5 +117,9 @@ class Sample:
         return {}
 
 
+def _texts(table: Table, names: Iterable[str]) -> pd.DataFrame:
+    return pd.DataFrame({name: table.text(name) for name in names}, dtype=object)
+
+
 def _filled(table: Table, name: str) -> bool:
-    return (found := table.find(name)) is not None and bool(table.cells[found].any())
+    return (found := table.find(name)) is not None and bool((table.text(found) != "").any())

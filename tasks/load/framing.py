@@ -48,8 +48,10 @@ def read_sources(
     """
     train = read_table(train_path, dialect or Dialect.of(spec))
     alike = Dialect.of(spec).for_others(train.cells.columns)
-    valid, test = (read_table(Path(path), alike) if path else None for path in (spec.valid, spec.test))
-    sample = read_table(Path(spec.sample_submission), replace(alike, missing=())) if spec.sample_submission else None
+    valid = read_table(Path(spec.valid), alike) if spec.valid else None
+    test = read_table(Path(spec.test), alike, to_predict=True) if spec.test else None
+    as_it_is = replace(alike, missing=())
+    sample = read_table(Path(spec.sample_submission), as_it_is, to_predict=True) if spec.sample_submission else None
     notes += [note for table in (train, valid, test) if table for note in table.notes]
     targets = tuple(train.require(name, "the target") for name in spec.target)
     if sample and not test:
@@ -58,6 +60,7 @@ def read_sources(
     if not targets and test:
         lacking = tuple(name for name in train.cells.columns if not test.find(name))
         targets = asked.targets if asked else lacking if len(lacking) == 1 else ()
+    test = test and _with_totals_unscored(test, targets, notes)
     if unused := unused_files(data, spec):
         hint = " A side table can be added with --join FILE:KEY." * any(map(TABLE_NAME.fullmatch, unused))
         notes.append(f"Not used: {', '.join(unused)}.{hint}")
@@ -71,6 +74,17 @@ def read_sources(
             note for table in (sources.train, sources.valid, sources.test) if table for note in join.misses(table)
         ]
     return sources, targets
+
+
+def _with_totals_unscored(test: Table, targets: tuple[str, ...], notes: list[str]) -> Table:
+    """Every row of a test file is predicted, but a line that training would skip must not count in the score."""
+    if not (labels := {found: test.text(found) for name in targets if (found := test.find(name))}):
+        return test
+    is_row = test.cells.index.isin(read_table(test.path, test.dialect).cells.index)
+    if lines := [line for cells in labels.values() for line in cells.index[~is_row & (cells != "")]]:
+        notes.append(f"{test.path.name}: totals, such as line {lines[0]}, are predicted but not scored.")
+        return replace(test, cells=test.cells.assign(**{name: c.where(is_row, "") for name, c in labels.items()}))
+    return test
 
 
 @dataclass(frozen=True)

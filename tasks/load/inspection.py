@@ -40,7 +40,7 @@ def inspect_data(data: Path, given: TaskSpec) -> Inspection:
     values = read_features(table, columns, notes)
     found = Inspection(len(table.cells), {column.name: column.type for column in columns})
     for column in columns:
-        cells = values[column.name] if column.name in values else column.convert(table.cells[column.name])
+        cells = values[column.name] if column.name in values else column.convert(table.text(column.name).astype(object))
         found.missing[column.name] = int(cells.isna().sum())
         shown = cells.dropna().head(1000).drop_duplicates().head(3)
         texts = shown.map("{:.12g}".format) if column.type == "number" else shown.astype(str)

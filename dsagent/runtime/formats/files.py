@@ -5,19 +5,19 @@ import contextlib
 import os
 import uuid
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
-import charset_normalizer
+import chardet
 
 from ..errors import InputError
 from .dialect import LONGEST_LINE
 
-_SAMPLE = 1 << 16
-_UNICODE = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
-# With Cyrillic or East Asian code pages to choose from, the library takes some valid UTF-8 for them.
-_WESTERN = ["cp1252", "latin_1"]
+_PIECE = 1 << 16
+_UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+# Other code pages of one byte a letter are left out, since £ or é alone cannot tell them from the Western one.
+_LEGACY = ["cp1252", "shift_jis_2004", "gb18030", "euc_kr"]
 _UNREADABLE = "\udfff"
-codecs.register_error("dsagent.mark", lambda error: (_UNREADABLE, getattr(error, "end", 0)))
 _SIGNATURES = {
     b"PK\x03\x04": "a spreadsheet or a zip archive",
     b"\xd0\xcf\x11\xe0": "an Excel workbook",
@@ -26,32 +26,42 @@ _SIGNATURES = {
 }
 
 
+def _undecodable(error: UnicodeError) -> tuple[str, int]:
+    """Marks the place. The five bytes that Python's cp1252 lacks stand for themselves, as they do on Windows."""
+    assert isinstance(error, UnicodeDecodeError)
+    return chr(error.object[error.start]) if error.encoding == "charmap" else _UNREADABLE, error.end
+
+
+codecs.register_error("dsagent.mark", _undecodable)
+
+
 def read_text(path: Path) -> tuple[str, str]:
     """The file's text, and the encoding that it was in."""
     start = first_bytes(path)
     if what := next((what for signature, what in _SIGNATURES.items() if start.startswith(signature)), None):
         raise InputError(f"{path} is {what}, not plain text. Save it as text.")
     encoding = encoding_of(path)
-    return "".join(text_pieces(path, encoding, path, _SAMPLE)), encoding
+    return "".join(text_pieces(path, encoding, path, _PIECE)), encoding
 
 
 def encoding_of(path: Path, expected: str | None = None) -> str:
     """A file that is `expected` in some encoding may still be Unicode. If nothing fits, decoding names the line."""
-    choices = _UNICODE if expected else _UNICODE + _WESTERN
-    found = charset_normalizer.from_bytes(telling_lines(path), threshold=0.5, cp_isolation=choices).best()
-    return codecs.lookup(found.encoding).name if found else expected or "utf-8"
+    choices = _UNICODE if expected else _UNICODE + _LEGACY
+    found = chardet.detect(telling_lines(path), include_encodings=choices, no_match_encoding=None, prefer_superset=True)
+    return codecs.lookup(found["encoding"]).name if found["encoding"] else expected or "utf-8"
 
 
 def telling_lines(path: Path) -> bytes:
-    """The first lines that are not plain ASCII. The others read alike in every encoding, and would drown these."""
-    sample = b""
+    """The first lines that are not plain ASCII. They are few, so that a stray byte further on cannot outvote them."""
+
+    def tells(data: bytes) -> bool:
+        return not data.isascii() or b"\0" in data
+
     with path.open("rb") as file:
-        while len(sample) <= _SAMPLE and (piece := file.read(_SAMPLE) + file.readline(LONGEST_LINE)):
-            if not piece.isascii() or b"\0" in piece:
-                sample += b"".join(line for line in piece.splitlines(True) if not line.isascii() or b"\0" in line)
-    # In all of our encodings, a character ends where a group of four bytes ends in a space, a mark or a NUL.
-    ends = (end for end in range(_SAMPLE, 0, -4) if sample[end - 1] < ord("0"))
-    return sample[: next(ends, 0)] if len(sample) > _SAMPLE else sample
+        pieces = filter(tells, iter(lambda: file.read(_PIECE) + file.readline(LONGEST_LINE), b""))
+        lines = b"".join(islice((line for piece in pieces for line in piece.splitlines(True) if tells(line)), 2))
+    # UTF-16 and UTF-32 are known by whole groups of bytes, and a line of theirs ends within one.
+    return lines + b"\0" * (-len(lines) % 4) * (b"\0" in lines)
 
 
 def text_pieces(file: Path, encoding: str, path: Path, size: int) -> Iterator[str]:

@@ -139,9 +139,9 @@ class Grid:
         if whole.any() and filled[named - 1][whole].all() and short.sum() <= max(1, keep.sum() / 50):
             wrong |= short
         if wrong.any():
-            at = wrong.argmax()
+            at = int(wrong.argmax())
             raise InputError(
-                f"{self._path}, line {block.lines[at]}: {counted(block.widths[at], 'cell')} where the header has "
+                f"{self._path}, line {block.lines[at]}: {counted(int(block.widths[at]), 'cell')} where the header has "
                 f"{width}. Mend that line; a cell that holds the separator needs quotation marks. "
                 "Or pass --separator or --header-line."
             )

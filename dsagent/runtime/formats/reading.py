@@ -117,7 +117,7 @@ def _open(
         return _Source(grid.header, pieces, typed if sheet.has_fractions else dialect, percents=percents)
     encoding = dialect.encoding if dialect.encoding and dialect.binding else encoding_of(file, dialect.encoding)
     if not (dialect.encoding or encoding.startswith("utf")):
-        words = re.findall(r"\w{0,20}[^\0-\x7f]\w{0,20}", telling_lines(file).decode(encoding))
+        words = re.findall(r"\w{0,20}[^\0-\x7f]\w{0,20}", telling_lines(file).decode(encoding, "replace"))
         sample = ", ".join(map(repr, list(dict.fromkeys(words))[:3]))
         notes.append(f"read as {encoding}, which gives {sample}; if these letters are wrong, pass --encoding")
     at_once = int(min(max(size / 4, 2 * OPENING), _PIECE))

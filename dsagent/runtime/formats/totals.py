@@ -31,7 +31,8 @@ def without_totals(cells: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     labels, is_named = _suspects(cells, list(dict.fromkeys([cells.columns[0], *words[:3]])))
     ending = np.column_stack([to_numbers(texts[name], mark).to_numpy(float) for name, mark in marks.items()])
     # A last row that towers over those before it is suspect whatever it is called.
-    if words and (abs(ending[-1]) > np.nan_to_num(abs(ending[:-1])).max(axis=0)).sum() >= len(marks) / 2:
+    is_new = any(not texts[name].duplicated().iloc[-1] for name in words)
+    if is_new and (abs(ending[-1]) > np.nan_to_num(abs(ending[:-1])).max(axis=0)).sum() >= len(marks) / 2:
         labels.setdefault(len(cells) - 1, "")
     if not labels:
         return cells
@@ -84,8 +85,11 @@ def _totals(numbers: Numbers, labels: dict[int, str], is_named: NDArray[np.bool_
         unit = 10.0 ** -sum(np.round(row, digits) != row for digits in range(7))
         is_sum = abs(sums - row) <= np.where(unit < 1, unit * np.sqrt(counts + 1), 0.5) / 2 + 1e-6 * abs(row)
         is_mean = abs(sums / counts.clip(1) - row) <= unit / 2 + 1e-9
-        given, evidence = (np.nan_to_num(row) != 0).sum(), (is_sum & (terms > 1)).sum(1)
-        fits = (evidence > 0) & (evidence >= given / 2 if is_named[at] else evidence > given / 2)
+        given, agree = (np.nan_to_num(row) != 0).sum(), is_sum & (terms > 1)
+        fits = agree.any(1) & (agree.sum(1) >= given / 2)
+        if not is_named[at]:
+            # With no word for it, one sum of a few terms can be chance.
+            fits &= (agree.sum(1) > given / 2) & ((agree * terms).sum(1) > 5)
         if is_footer and re.search(_MEAN, labels[at], re.IGNORECASE) and uses[labels[at]] == 1:
             fits[-1] |= given > 0 and (is_mean[-1] & (row != 0)).sum() > 0.75 * given
         if not fits.any() and is_named[at] and given and (is_sum[0] | np.isnan(row)).all():

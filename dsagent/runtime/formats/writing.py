@@ -5,9 +5,12 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from ..errors import InputError
 from .files import replacing
+from .spelling import TEXT
 
 SHEET_ROWS, SHEET_COLUMNS, SHEET_CHARACTERS = 1_048_575, 16_384, 32_767
 _FORMULA = re.compile(r"[=@].|[+-](?![\d.,]+(?:[eE][+-]?\d+)?%?$).*\w", re.DOTALL)
@@ -24,7 +27,7 @@ def to_csv(table: pd.DataFrame, exact: bool, separator: str = ",", header: bool 
         quoted += 1
         return "'" + cell
 
-    table = table.apply(lambda cells: cells.map(defuse) if cells.dtype == object else cells)
+    table = table.apply(lambda cells: cells.map(defuse) if cells.dtype in (object, TEXT) else cells)
     table = table.rename(columns=defuse) if header else table
     return table.to_csv(index=False, sep=separator, lineterminator="\n", header=header), quoted
 
@@ -67,9 +70,6 @@ def _write_text(path: Path, batches: Iterable[pd.DataFrame], exact: bool, separa
 
 
 def _write_parquet(path: Path, batches: Iterable[pd.DataFrame]) -> None:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
     tables = (pa.Table.from_pandas(table, preserve_index=False) for table in batches)
     table = next(tables)
     with pq.ParquetWriter(path, table.schema) as writer:

@@ -60,7 +60,7 @@ class Intake:
         return X.drop(columns=list(self.forecast.withheld)) if self.forecast else X
 
     def head(self, path: Path) -> Table:
-        return next(read_batches(path, BATCH_CHARACTERS, dialect=self.dialect))
+        return next(read_batches(path, BATCH_CHARACTERS, True, self.dialect))
 
     def check(self, table: Table, to_learn: bool = False) -> None:
         needed = [*(column.name for column in self.inputs(to_learn)), *self.spec.target * to_learn]

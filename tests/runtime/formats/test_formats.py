@@ -13,7 +13,7 @@ import pyarrow as pa
 import pytest
 
 from dsagent.runtime.errors import InputError
-from dsagent.runtime.formats import delimited, packing, reading
+from dsagent.runtime.formats import delimited, dialect, packing, reading
 from dsagent.runtime.formats.dialect import Dialect
 from dsagent.runtime.formats.reading import read_table
 from dsagent.tasks.load.loading import load_task
@@ -80,7 +80,9 @@ def test_as_training_or_test_rows_whatever_its_name(form):
     expected = load_task(clean, TaskSpec(target="price")).train
     assert (expected.ids[6], expected.X.city[1], expected.X["size"][1]) == ("007", "NA", 1000.25)
     same_rows(load_task(Path("table"), TaskSpec(target="PRICE")).train, expected)
-    same_rows(load_task(clean, TaskSpec(target="price", test="table", trust="duplicates")).test, expected)
+    test = load_task(clean, TaskSpec(target="price", test="table", trust="duplicates")).test
+    same_rows(test.take(test.labelled), expected)
+    assert len(test) == {"sums under a blank line": 22}.get(form, 20)
 
 
 def test_test_rows_may_be_saved_in_another_way_than_training_rows():
@@ -188,7 +190,7 @@ def test_damage_is_named(content, words):
     ("module", "limit", "value", "words"),
     [
         (packing, "LARGEST_FILE", len(CSV) - 1, "which is the limit"),
-        (reading, "MOST_COLUMNS", 4, "5 columns, and the limit is 4"),
+        (dialect, "MOST_COLUMNS", 4, "5 columns, and the limit is 4"),
         (reading, "LONGEST_CELL", 9, "line 2: a cell is over the limit of 9"),
     ],
 )
