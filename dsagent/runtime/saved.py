@@ -24,6 +24,8 @@ from .schema.widening import Layout
 
 MODEL_FORMAT = 2
 DESCRIPTION, LATEST = "model/model.json", "model/latest.parquet"
+FIRST_READING: dict[str, Any] = {"percent": None, "fractions": 0, "open_ended": False, "zone": None, "last_year": 2068}
+"""The fields of a Column that read cells as the models and runs of format 1 were trained to."""
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,28 @@ def upgrade(description: dict[str, Any], folder: Path) -> dict[str, Any]:
             member.setdefault("script", f"attempts/{member['attempt']}/solution.py")
             member.setdefault("pretrained", [])
             member["digests"] = [_digest_if_whole(inside(folder, name)) for name in member["models"]]
+        for given, join in zip(description["spec"]["join"], description["joins"], strict=True):
+            summary = pd.read_parquet(inside(folder, join["table"])) if join["unmatched"] else pd.DataFrame()
+            join["sources"] = _sources_of(summary, f"{split_join(given)[0].stem}_")
+        times = filter(None, [(description["layout"] or {}).get("time")])
+        in_joins = [column for join in description["joins"] for column in join["keys"] + join["sources"]]
+        for column in (*description["columns"], *times, *in_joins):
+            column.update(FIRST_READING, categories=column.pop("truths", ()))
     return description
+
+
+def _sources_of(summary: pd.DataFrame, stem: str) -> list[dict[str, Any]]:
+    """Format 1 did not store the columns of a side table, but the names in its summary show their types."""
+    sources = []
+    for summed in summary.columns:
+        name, _, way = summed.removeprefix(stem).rpartition("_")
+        if way == "distinct" or (way == "max" and f"{stem}{name}_mean" in summary):
+            sources.append({"name": name, "type": "category" if way == "distinct" else "number"})
+        elif way == "max":
+            # If the first table left the order of day and month open, the same guess is made again.
+            is_open = not (summary[summed].str[8:10] > "12").any()
+            sources.append({"name": name, "type": "date", "date_format": "%m/%d/%Y" if is_open else "ISO8601"})
+    return sources
 
 
 def digest(path: Path) -> str:
@@ -129,6 +152,7 @@ def _intake(folder: Path, description: dict[str, Any]) -> Intake:
             unmatched=join["unmatched"],
             aggregated=bool(join["unmatched"]),
             dropped=[],
+            sources=[Column(**column) for column in join["sources"]],
         )
         for given, join in zip(spec["join"], description["joins"], strict=True)
     }

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from .errors import InputError
 from .formats.reading import Table
-from .schema.column import to_numbers
 from .schema.labels import classes_in
+from .schema.quantities import to_numbers
 
 _RANKING_METRICS = ("roc_auc", "average_precision", "log_loss")
 

@@ -69,6 +69,7 @@ def describe(shop: Workshop, history: History, members: list[Entry]) -> None:
             {
                 "table": folder.write(f"model/join-{number}.parquet", join.cells.to_parquet()),
                 "keys": [asdict(key) for key in join.keys],
+                "sources": [asdict(column) for column in join.sources],
                 "unmatched": join.unmatched,
             }
             for number, join in enumerate(task.joins)

@@ -14,6 +14,7 @@ from pydantic_core import from_json
 from dsagent.agents.messages import Brief
 from dsagent.orchestration.runs.run_folder import RunFolder
 from dsagent.runtime.errors import InputError
+from dsagent.runtime.saved import FIRST_READING
 from dsagent.runtime.schema.column import Column
 from dsagent.tasks.load.loading import read_task
 from dsagent.tasks.scoring.pace import thinned
@@ -94,7 +95,8 @@ def load_again(run: Path, brief: Brief, source: Path) -> tuple[Task, Split]:
 
 def _read(brief: Brief, source: Path, columns: list[Column], types: dict[str, Any]) -> Task:
     given = brief.given or brief.task.spec
-    task = read_task(source, given.model_copy(update={"types": types | given.types}), columns=columns)
+    given = given.model_copy(update={"types": types | given.types, "problem": brief.task.spec.problem})
+    task = read_task(source, given, columns=columns)
     names = [source, *task.other_digests]
     now, then = [task.digest, *task.other_digests.values()], [brief.task.digest, *brief.task.other_digests.values()]
     if now != then:
@@ -103,9 +105,15 @@ def _read(brief: Brief, source: Path, columns: list[Column], types: dict[str, An
     return task
 
 
+def _as_first_read(column: Column) -> Column:
+    truths = [category for category in column.categories if category.lower() in ("true", "false")]
+    return replace(column, **FIRST_READING, categories=truths if len(truths) == len(column.categories) else ())
+
+
 def _upgrade(stored: dict[str, Any], brief: Brief, source: Path) -> _Record:
     """Format 1 held only the ids of the scored rows. Its holdout followed the seed, and copies were not looked for."""
     task = _read(brief, source, [], {column.name: column.type for column in brief.task.columns})
+    task = _read(brief, source, [_as_first_read(column) for column in task.columns], {})
     split = make_split(task, brief.settings.seed, holdout_seed=brief.settings.seed)
     ids = split.development.ids
     folds = [fold for fold in split.folds if ids.iloc[fold[1]].tolist() in stored["validation"]]

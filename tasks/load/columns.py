@@ -2,14 +2,18 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from dsagent.runtime.errors import InputError, suggest
 from dsagent.runtime.formats.reading import Table
-from dsagent.runtime.schema.column import Column, is_missing, truths_in
-from dsagent.runtime.schema.dates import date_formats, order_of
-from dsagent.runtime.schema.inference import as_strings, infer_column, number_column
+from dsagent.runtime.schema.cells import Tally
+from dsagent.runtime.schema.column import Column, ColumnType
+from dsagent.runtime.schema.dates import ISO
+from dsagent.runtime.schema.dating import date_column, date_formats, digit_format, order_of
+from dsagent.runtime.schema.inference import category_column, infer_column, number_column
 from dsagent.tasks.load.remarks import remarks
 from dsagent.tasks.spec import TaskSpec
 
@@ -58,45 +62,49 @@ def infer_columns(
 def type_columns(
     table: Table, names: list[str], spec: TaskSpec, decimal: str, joined: Mapping[str, Column], notes: list[str]
 ) -> list[Column]:
-    table, columns, order = as_strings(table), [], table.dialect.date_order
+    columns, order, given = [], table.dialect.date_order, (spec.group_column, *spec.series_column)
+    roles: dict[str | None, ColumnType] = dict.fromkeys(spec.text_columns, "text")
+    roles |= {spec.id_column: "id"} | dict.fromkeys(given, "category")
+    roles.pop(spec.time_column, None)
     for name in names:
         cells = table.cells[name]
-        column = joined.get(name) or infer_column(name, cells, decimal, order)
-        present = cells[~is_missing(cells)]
+        column = joined.get(name) or infer_column(name, cells, decimal, order, name == spec.time_column)
         if name in spec.types:
-            column = column if column.type == spec.types[name] else _as_stated(name, present, spec, decimal, order)
-        elif name == spec.time_column:
-            if present.str.fullmatch(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d").all():
-                column = Column(name, "date", date_format="%Y%m%d")
-            column = number_column(name, present, decimal) if column.type == "id" else column
-        elif name in (spec.group_column, *spec.series_column):
-            column = Column(name, "category")
-        elif name == spec.id_column:
-            column = Column(name, "id")
-        elif name in spec.text_columns:
-            column = Column(name, "text")
+            column = column if column.type == spec.types[name] else _as_stated(name, cells, spec, decimal, order)
+        elif name in roles and column.type != roles[name]:
+            column = category_column(name, cells) if roles[name] == "category" else Column(name, roles[name])
         if name == spec.time_column and column.type not in ("date", "number"):
             raise InputError(f"The time column {name!r} holds neither dates nor numbers. Write dates as 2024-12-31.")
         if column.type == "id" and name in (spec.group_column, *spec.series_column * (spec.problem == "regression")):
             raise InputError(f"{name!r} decides the split, so it cannot be an id. Leave out its --type.")
-        if column.type == "date" and len(date_formats(present, order)) > 1:
+        if order_of(column.date_format) and len(date_formats(Tally.of(cells).present.texts, order)) > 1:
             doubt = f"In {name!r}, day and month cannot be told apart"
             if name == spec.time_column:
                 raise InputError(f"{doubt}. Pass --date-order dmy or mdy.")
             first, other = ("day", "mdy") if order_of(column.date_format) == "dmy" else ("month", "dmy")
             notes.append(f"{doubt}, so the {first} is read first. If that is wrong, pass --date-order {other}.")
-        columns.append(replace(column, truths=truths_in(cells)) if column.type == "category" else column)
-    targets = [number_column(name, table.cells[name], decimal) for name in spec.target if spec.problem == "regression"]
-    notes += remarks(table, columns + targets, {*spec.types, *spec.series_column, spec.group_column or ""})
+        columns.append(column)
+    targets = [
+        number_column(name, Tally.of(table.cells[name]).present, decimal)
+        if spec.problem == "regression"
+        else category_column(name, table.cells[name])
+        for name in spec.target
+        if not spec.label_separator
+    ]
+    notes += remarks(table, columns + targets, {*spec.types, *spec.target, *filter(None, given)})
     return columns
 
 
-def _as_stated(name: str, present: "pd.Series[str]", spec: TaskSpec, decimal: str, order: str | None) -> Column:
-    column = Column(name, spec.types[name])
-    if column.type == "number":
-        column = number_column(name, present, decimal)
-    elif column.type == "date":
-        column = Column(name, "date", date_format=next(iter(date_formats(present, order)), "ISO8601"))
-    if len(lost := present[column.convert(present).isna()]) > len(present) / 4:
-        raise InputError(f"{name!r} cannot be a {column.type}: it holds {lost.iloc[0][:40]!r}. Change its --type.")
+def _as_stated(name: str, cells: "pd.Series[Any]", spec: TaskSpec, decimal: str, order: str | None) -> Column:
+    kind, present = spec.types[name], Tally.of(cells).present
+    if kind == "number":
+        column = replace(number_column(name, present, decimal), open_ended=True)
+    elif kind == "date":
+        formats = digit_format("date", present.texts, True) or next(iter(date_formats(present.texts, order)), ISO)
+        column = date_column(name, cells, formats)
+    else:
+        return category_column(name, cells) if kind == "category" else Column(name, kind)
+    texts = present.texts.to_pandas()
+    if present.share(lost := np.asarray(column.convert(texts).isna())) > 0.25:
+        raise InputError(f"{name!r} cannot be a {kind}: it holds {texts[lost].iloc[0][:40]!r}. Change its --type.")
     return column

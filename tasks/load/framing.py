@@ -8,7 +8,7 @@ from dsagent.runtime.errors import InputError
 from dsagent.runtime.formats.dialect import Dialect
 from dsagent.runtime.formats.reading import Table, read_table
 from dsagent.runtime.schema.column import Column
-from dsagent.runtime.schema.inference import as_strings, decimal_mark
+from dsagent.runtime.schema.inference import decimal_mark
 from dsagent.runtime.schema.intake import Intake
 from dsagent.runtime.schema.joins import Join, read_join
 from dsagent.runtime.schema.truth import Targets
@@ -64,7 +64,7 @@ def read_sources(
     if unused := unused_files(data, spec):
         hint = " A side table can be added with --join FILE:KEY." * any(map(TABLE_NAME.fullmatch, unused))
         notes.append(f"Not used: {', '.join(unused)}.{hint}")
-    sources = Sources(train, valid, test, asked, []).each(as_strings)
+    sources = Sources(train, valid, test, asked, [])
     for number, named in enumerate(spec.join):
         join = joins[number] if joins else read_join(named, sources.train, targets, spec.drop, notes)
         if twice := [column.name for column in join.columns if column.name in sources.train.cells]:
@@ -136,7 +136,7 @@ def _widened(spec: TaskSpec, sources: Sources, layout: Layout, notes: list[str])
 def _with_id(spec: TaskSpec, columns: list[Column], sources: Sources) -> tuple[TaskSpec, list[Column]]:
     asked = sources.sample.id_column if sources.sample else None
     has_role = asked in (*spec.types, spec.time_column, spec.group_column)
-    if asked and not has_role and sources.train.cells[asked].is_unique:
+    if asked and not has_role and sources.train.text(asked).is_unique:
         columns = [Column(c.name, "id") if c.name == asked and c.type != "date" else c for c in columns]
     ids = [column.name for column in columns if column.type == "id"]
     return spec.model_copy(update={"id_column": asked if asked in ids else next(iter(ids), None)}), columns

@@ -50,7 +50,7 @@ def look_like_sequences(channels: dict[str, list[str]], X: pd.DataFrame) -> bool
 
 def are_classed(table: Table, columns: list[Column], spec: TaskSpec) -> bool:
     """Tells whether these are sequences with a few consecutive whole numbers as targets, which are then classes."""
-    cells = table.cells[spec.target[0]]
+    cells = table.text(spec.target[0])
     if len(spec.target) > 1 or spec.modality == "tabular" or not cells.str.fullmatch(r"\d{0,3}").all():
         return False
     codes = cells[cells != ""].astype(int)
@@ -68,9 +68,11 @@ def find_layout(train: Table, spec: TaskSpec, notes: list[str]) -> Layout:
     """Works out how files with a row for each step are turned into a row for each sequence."""
     keys, decimal = list(spec.series_column), decimal_mark(train)
     columns = {
-        name: infer_column(name, train.cells[name], decimal, train.dialect.date_order) for name in train.cells.columns
+        name: infer_column(name, train.cells[name], decimal, train.dialect.date_order, name == spec.time_column)
+        for name in train.cells.columns
     }
-    sequences = train.cells.drop(columns=[c for c in (spec.time_column, *spec.drop) if c]).groupby(keys)
+    cells = train.cells.drop(columns=[c for c in (spec.time_column, *spec.drop) if c])
+    sequences = cells.apply(lambda column: pd.factorize(column)[0]).groupby(keys)
     varying = sequences.nunique().max() > 1
     if changing := [target for target in spec.target if varying[target]]:
         raise InputError(

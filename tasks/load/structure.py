@@ -10,6 +10,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from dsagent.runtime.schema.dating import BIRTH
 from dsagent.runtime.schema.rows import Rows
 from dsagent.tasks.load.forecasting import find_grid
 from dsagent.tasks.profile.leaks import agreement
@@ -28,7 +29,6 @@ _PERSON = re.compile(
 )
 _ID = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$)|[a-z](Id|ID)$")
 _TIME = re.compile(r"(?i)(^|[\W_])(year|quarter|month|week|day|date|period|time|timestamp)([\W_]?(no|index))?$")
-_BIRTH = re.compile(r"(?i)birth|born|(^|[\W_])dob($|[\W_])|built|founded")
 
 
 def with_structure(task: Task) -> Task:
@@ -141,7 +141,7 @@ def _why_ordered(task: Task, name: str) -> str | None:
     rows, times = task.train, task.train.X[name]
     is_date = times.dtype.kind == "M"
     are_years = not is_date and times.between(1800, 2100).mean() > 0.95 and not (times.dropna() % 1).any()
-    if not (is_date or are_years or _TIME.search(name)) or _BIRTH.search(name):
+    if not (is_date or are_years or _TIME.search(name)) or BIRTH.search(name):
         return None
     if times.nunique() < 4 or times.isna().mean() > 0.05:
         return None

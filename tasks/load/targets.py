@@ -1,21 +1,29 @@
 """Decides what sort of problem the target columns pose."""
 
+import re
 from collections import Counter
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from dsagent.runtime.errors import InputError
 from dsagent.runtime.formats.reading import Table
-from dsagent.runtime.schema.column import MOSTLY, is_missing
-from dsagent.runtime.schema.inference import FEW_VALUES, number_column
+from dsagent.runtime.schema.cells import Tally, matches
+from dsagent.runtime.schema.inference import FEW_VALUES, are_codes, are_numbers, number_column
 from dsagent.runtime.schema.labels import positive_labels
+from dsagent.runtime.schema.quantities import Numbers
 from dsagent.runtime.schema.truth import tags_in
 from dsagent.tasks.scoring.metrics import Metric, get_metric
 from dsagent.tasks.scoring.own_metric import own_metric
 from dsagent.tasks.spec import Problem, TaskSpec
 
 _BY_TYPE: dict[str, Problem] = {"number": "regression", "category": "classification"}
+_CLASS_NAME = re.compile(r"(?i:(^|[\W_])(code|id|class|category|type|cluster|segment)$)|[a-z](Code|Id|ID|Type)$")
+_QUANTITY_NAME = re.compile(
+    r"(?i)price|cost|amount|fee|fare|pay|salary|wage|rent|income|revenue|sales|spend|value|total|score|rat(e|ing)|"
+    r"count(?!r)|qty|quantity|units|size|weight|dose|year|days|hours|minutes|seconds|limit|capacity|points"
+)
 
 
 def stated_problem(spec: TaskSpec) -> Problem | None:
@@ -42,10 +50,16 @@ def stated_problem(spec: TaskSpec) -> Problem | None:
 def infer_problem(table: Table, spec: TaskSpec, decimal: str, notes: list[str]) -> Problem:
     numbers = {}
     for name in spec.target:
-        cells = table.cells[name][~is_missing(table.cells[name])]
-        values = number_column(name, cells, decimal).convert(cells)
-        if (share := values.notna().mean()) == 1 or (share >= MOSTLY and values.nunique() > FEW_VALUES):
-            numbers[name] = values
+        present = Tally.of(table.cells[name]).present
+        values = number_column(name, present, decimal).read_numbers(present.texts)
+        if not are_numbers(present, values):
+            continue
+        if len(values) > 2 and _are_class_codes(name, present, values):
+            notes.append(
+                f"{name!r} holds codes, which are taken as classes. For a quantity, pass --problem regression."
+            )
+        else:
+            numbers[name] = pd.Series(values).dropna()
     quantities = [name for name, values in numbers.items() if values.nunique() > 2]
     if not quantities:
         for name, values in numbers.items():
@@ -68,9 +82,25 @@ def infer_problem(table: Table, spec: TaskSpec, decimal: str, notes: list[str]) 
     return "regression"
 
 
-def infer_separator(cells: "pd.Series[str]") -> str | None:
+def _are_class_codes(name: str, present: Tally, values: Numbers) -> bool:
+    """Ratings and counts lie close together, and the steps of a price list or a dose are regular or round."""
+    if len(values) > max(FEW_VALUES, present.counts.sum() / 3):
+        return False
+    if are_codes(name, present):
+        return True
+    if not matches(present.texts, r"^\d+(\.0+)?$").all():
+        return False
+    if _CLASS_NAME.search(name):
+        return True
+    gaps, digits = np.diff(np.unique(values)), np.log10(np.maximum(values, 1)).astype(int) + 1
+    are_alike = len(values) <= FEW_VALUES and digits.min() == digits.max() >= 3 and np.median(present.counts) >= 5
+    are_steps = np.median(gaps) <= 2 or (gaps == gaps.min()).mean() > 0.6 or (gaps % 25 == 0).all()
+    return bool(are_alike and not (are_steps or (values % 10 == 9).all() or _QUANTITY_NAME.search(name)))
+
+
+def infer_separator(cells: "pd.Series") -> str | None:
     """Cells such as `comedy|drama` list tags, if the parts also stand alone or in other company."""
-    distinct = cells[cells != ""].drop_duplicates()
+    distinct = Tally.of(cells).texts.to_pylist()
     for separator in "|;,":
         lists = [tags_in(cell, separator) for cell in distinct]
         uses = Counter(tag for tags in lists for tag in tags)

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ..errors import InputError, counted
-from ..schema.column import MISSING
+from ..schema.cells import MISSING
 from .dialect import Dialect
 
 NUMBER = re.compile(r"[-+$€£]?[\d.,]{0,40}\d[.%]?([eE][-+]?\d+)?|\d+[-/.]\d+[-/.]\d+([ T][\d:.]+)?")

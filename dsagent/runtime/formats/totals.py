@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ..schema.column import to_numbers
+from ..schema.quantities import to_numbers
 from .spelling import as_text
 
 _MEAN = "average|avg|mean|mittelwert|durchschnitt|moyenne|m[eé]dia|promedio"

@@ -1,127 +1,104 @@
-"""Turns cells of text into typed columns, the same way for training, test and later rows."""
+"""Turns cells into typed columns, the same way for training, test and later rows, however those were saved."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
-from typing import Literal
+from functools import cached_property, partial, reduce
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
+
+from ..formats.spelling import as_text
+from .categories import BETWEEN, respelt
+from .cells import Texts, matches, once_each, stored, texts_of
+from .dates import ISO, Dates, read_dates, stored_dates, write_dates
+from .quantities import Numbers, read_durations, read_numbers, shifted
 
 ColumnType = Literal["number", "category", "text", "date", "id", "empty"]
-
-MOSTLY = 0.95
-"""A column is numbers or dates if this share of its cells are. The others are reported."""
-OR = " | "
-"""Between the formats of a column that has several."""
-MISSING = {
-    *("", "na", "n/a", "n.a.", "<na>", "nan", "nat", "null", "none", "nil", "missing", "inf", "-inf", "\\n"),
-    *("?", "-", "--", "\u2013", "\u2014", ".", ".."),
-    *("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
-}
-"""Missing marks, in columns of numbers or dates. Among words, `NA` and `None` are values."""
-
-_PLAIN = r"^-?[0-9]+(\.[0-9]+)?$"
-CURRENCY = re.compile(
-    r"(?:\b(?:US|AU?|CA?|HK|NZ|MX|R|S))?[$€£¥₹₩₽₺₪₫₱฿₦₴円元]"
-    r"|(?<![^\W\d])(?:USD|EUR|GBP|JPY|CNY|INR|CHF|CAD|AUD|NZD|BRL|MXN|SEK|NOK|DKK|PLN|CZK|ZAR|kr|zł|Kč|Rs\.?)(?![^\W\d])"
-)
-_SCALES = {"k": 3, "m": 6, "mn": 6, "mm": 6, "million": 6, "b": 9, "bn": 9, "billion": 9}
-_SCALED = re.compile(rf"(.*\d)\s?({'|'.join(_SCALES)})", re.IGNORECASE)
-_ASCII = {0x2212: ord("-")} | {0xFEE0 + code: code for code in range(0x21, 0x7F)}
-"""The true minus sign, and the full-width forms."""
-_GROUPING = " '\u2019\u00a0\u202f"
 
 
 @dataclass(frozen=True)
 class Column:
+    """Holds all that was learnt about how a column is written. A model stores it, and reads later rows by it."""
+
     name: str
     type: ColumnType
     decimal: str = "."
     date_format: str | None = None
     scaled: bool = False
     """`12K` is 12,000 even without a currency."""
-    truths: Sequence[str] = ()
-    """How the training file spells true and false. Each program that saves a file has its own way."""
+    percent: int | None = 100
+    """100% is 100, or 1 in a column of fractions. With None it is 100 as text and 1 as a workbook's number."""
+    fractions: float = 0
+    """In a column of percentages, bare numbers up to this size are fractions, so that 0.5 is 50%."""
+    open_ended: bool = True
+    """`>100` is 100 and 9999-12-31 is a late date. Otherwise, both are missing."""
+    clock: int = 0
+    """If this is set, the numbers are durations in seconds, and the 30 of 1:30 counts for so many seconds each."""
+    categories: Sequence[str] = ()
+    """How the training file spells each category. Other spellings are changed to these."""
+    zone: str | None = None
+    """Times are given as this zone's clocks show them. Without one, a time that has an offset is given in UTC."""
+    spelling: str | None = None
+    """The format in which dates are written back."""
+    last_year: int = 2068
+    """A year of two digits is this one or one of the 99 before it."""
 
-    def convert(self, cells: "pd.Series[str]") -> "pd.Series":
+    def convert(self, cells: "pd.Series[Any]") -> "pd.Series":
         """Cells that do not fit the column's type become missing."""
-        if self.type == "number":
-            return to_numbers(cells, self.decimal, self.scaled)
-        if self.type == "date":
-            return to_dates(cells, self.date_format)
-        return respelt(cells, self.truths).where(cells != "", np.nan)
+        read = {"number": self._numbers, "date": self._dates}.get(self.type, self._words)
+        return pd.Series(read(cells), cells.index, name=cells.name)
 
+    def spell(self, values: "pd.Series[Any]") -> "pd.Series[str]":
+        """Writes values as the training file does. Times without a zone are taken to be on the column's clocks."""
+        if self.type != "date":
+            return as_text(values).astype(object)
+        if self.zone and values.dt.tz is None:
+            values = values.dt.tz_localize(self.zone, np.ones(len(values), bool), "shift_forward")
+        return write_dates(values, self.spelling) if self.spelling else values.astype(str)
 
-def truths_in(cells: "pd.Series[str]") -> tuple[str, ...]:
-    """Returns the first spelling of true and of false, if the cells hold nothing else."""
-    distinct = [cell for cell in cells.unique() if cell][:8]
-    spellings = {cell.lower(): cell for cell in reversed(distinct)}
-    return tuple(spellings.values()) if spellings.keys() <= {"true", "false"} else ()
+    def read_numbers(self, texts: Texts) -> Numbers:
+        if self.clock:
+            return once_each(texts, partial(read_durations, clock=self.clock))
+        return read_numbers(texts, self.decimal, self.scaled, self.open_ended, self.percent or 100)
 
+    def _numbers(self, cells: "pd.Series[Any]") -> Numbers:
+        values, texts = stored(cells), None
+        if values.type in (pa.float64(), pa.bool_()) or pa.types.is_integer(values.type):
+            numbers = np.asarray(values.cast(pa.float64(), safe=False))
+            numbers = np.where(np.isfinite(numbers), numbers, np.nan)
+        elif pa.types.is_duration(values.type):
+            numbers = np.asarray(values) / np.timedelta64(1, "s")
+        elif (unread := np.isnan(numbers := self.read_numbers(texts := texts_of(cells)))).any():
+            truths = [matches(texts.filter(unread), f"(?i)^{word}$") for word in ("false", "true")]
+            numbers[unread] = np.select(truths, [0, 1], np.nan)
+        if self.fractions:
+            bare = ~np.isnan(numbers) & (True if texts is None else ~matches(texts, "[%\uff05]"))
+            if bare.any() and np.quantile(np.abs(numbers[bare]), 0.9) <= self.fractions:
+                return shifted(numbers, 2 * bare)
+        return numbers
 
-def respelt(cells: "pd.Series[str]", truths: Sequence[str]) -> "pd.Series[str]":
-    for truth in truths:
-        cells = cells.mask(cells.str.lower() == truth.lower(), truth)
-    return cells
+    def _dates(self, cells: "pd.Series[Any]") -> Dates:
+        if pa.types.is_timestamp((values := stored(cells)).type) or pa.types.is_date(values.type):
+            return stored_dates(values, self.zone, self.open_ended)
+        formats = self.date_format or ISO
+        return once_each(
+            texts_of(cells), lambda texts: read_dates(texts, formats, self.zone, self.last_year, self.open_ended)
+        )
 
+    def _words(self, cells: "pd.Series[Any]") -> Any:
+        def read(texts: Texts) -> Any:
+            words = np.asarray(respelt(texts, self._known))
+            return np.where(words == "", np.nan, words)
 
-def is_missing(cells: "pd.Series[str]") -> "pd.Series[bool]":
-    return cells.isin([cell for cell in cells.unique() if len(cell) < 8 and cell.lower() in MISSING])
+        return once_each(texts_of(cells), read)
 
-
-def to_numbers(cells: "pd.Series[str]", decimal: str, scaled: bool = False) -> "pd.Series[float]":
-    grouping = _GROUPING + ("," if decimal == "." else ".")
-    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{grouping}]\d{{2,3}})*[{grouping}]\d{{3}})"
-    point = re.escape(decimal)
-    pattern = re.compile(rf"[+-]?(?:{whole}(?:{point}\d*)?|{point}\d+)(?:[eE][+-]?\d+)?")
-    plain = str.maketrans(decimal, ".", grouping)
-
-    def parse(cell: str) -> float:
-        if len(cell) > 400:
-            return np.nan
-        cell, currencies = CURRENCY.subn("", cell.translate(_ASCII))
-        cell, power = cell.replace("%", "").strip(), 0
-        # Accountants' ways of writing a negative number.
-        if cell.endswith("-") or (cell.startswith("(") and cell.endswith(")")):
-            cell = "-" + cell[:-1].removeprefix("(").strip()
-        cell = "-" + cell[1:].lstrip() if cell.startswith(("-", "\u2013")) else cell
-        # With no currency, `m` and `mm` are more often lengths.
-        if (short := _SCALED.fullmatch(cell)) and (currencies or (scaled and short[2] in "kKMB")):
-            cell, power = short[1], _SCALES[short[2].lower()]
-        if not pattern.fullmatch(cell):
-            return np.nan
-        number = cell.translate(plain)
-        return float(f"{number}e{power}" if "e" not in number.lower() else number)
-
-    codes, distinct = pd.factorize(cells)
-    texts, values = pa.array(distinct.to_numpy(object), pa.large_string()), np.full(len(distinct), np.nan)
-    is_plain = pc.match_substring_regex(texts, _PLAIN if decimal == "." else r"^-?[0-9]+$").to_numpy(False)
-    values[is_plain] = texts.filter(is_plain).cast(pa.float64()).to_numpy()
-    values[~is_plain] = [parse(cell) for cell in distinct[~is_plain]]
-    numbers = values[codes]
-    return pd.Series(np.where(np.isfinite(numbers), numbers, np.nan), index=cells.index, name=cells.name)
-
-
-def to_dates(cells: "pd.Series[str]", date_format: str | None) -> "pd.Series[pd.Timestamp]":
-    first, _, others = (date_format or "").partition(OR)
-    dates = pd.to_datetime(cells, format=first or None, errors="coerce", utc=True).dt.tz_localize(None)
-    return dates.where(dates.notna(), to_dates(cells, others)) if others else dates
-
-
-def join_key(parts: "list[tuple[Column, pd.Series[str]]]") -> "pd.Series[str]":
-    """Makes keys that are equal where two files mean the same, as with `7` and `7.0`. A blank part gives no key."""
-    texts = []
-    for column, cells in parts:
-        if column.type == "date":
-            cells = column.convert(cells).dt.strftime("%Y-%m-%d %H:%M:%S")
-        texts.append(cells.str.replace(r"^(\d+)\.0+$", r"\1", regex=True).where(cells != ""))
-    return combined(texts)
+    @cached_property
+    def _known(self) -> Texts:
+        return pa.array(self.categories, pa.large_string())
 
 
 def combined(parts: "list[pd.Series[str]]") -> "pd.Series[str]":
     """Makes one key from several."""
-    return reduce(lambda first, second: first.str.cat(second, sep=" | "), parts)
+    return reduce(lambda first, second: first + BETWEEN + second, parts)

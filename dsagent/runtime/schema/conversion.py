@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,9 +10,12 @@ from numpy.typing import NDArray
 
 from ..errors import InputError, Note, counted
 from ..formats.reading import Table
-from .column import OR, Column, is_missing
-from .dates import date_formats, only_in_order, order_of
-from .inference import as_strings, decimal_mark, number_column
+from ..formats.spelling import as_text
+from .cells import Tally, is_missing, texts_of
+from .column import Column
+from .dates import OR
+from .dating import date_formats, digit_format, only_in_order, order_of
+from .inference import decimal_mark, number_column
 from .rows import ColumnRoles, Rows
 from .truth import Targets
 
@@ -25,11 +29,10 @@ def read_rows(table: Table, columns: list[Column], targets: Targets, spec: Colum
 
 def read_features(table: Table, columns: list[Column], notes: list[str], whole: bool = True) -> pd.DataFrame:
     """`whole` is false for one batch of a larger file, in which a few unreadable cells say little of the column."""
-    table = as_strings(table)
     used = [column for column in columns if column.type not in ("id", "empty")]
     own = "" if table.dialect.binding else decimal_mark(table, "")
-    features = {column.name: _convert(table, as_written(table, column, own), notes, whole) for column in used}
-    return pd.DataFrame(features).reset_index(drop=True)
+    features = {c.name: _convert(table, as_written(table, c, own), notes, whole).to_numpy() for c in used}
+    return pd.DataFrame(features, pd.RangeIndex(len(table.cells)))
 
 
 def as_written(table: Table, column: Column, decimal: str) -> Column:
@@ -37,24 +40,31 @@ def as_written(table: Table, column: Column, decimal: str) -> Column:
     if table.dialect.binding or column.type not in ("number", "date") or not (name := table.find(column.name)):
         return column
     cells = table.cells[name]
-    present = cells[~is_missing(cells)]
     if column.type == "number":
-        return replace(column, decimal=number_column(name, present, decimal or column.decimal).decimal)
-    if (unread := present[column.convert(present).isna()]).empty:
+        return replace(column, decimal=number_column(name, Tally.of(cells).present, decimal or column.decimal).decimal)
+    if (unread := _unread(cells, column.convert(cells))).empty:
         return column
-    _check_date_order(table, column, present, unread)
-    formats = date_formats(unread, order_of(column.date_format) or table.dialect.date_order)
+    _check_date_order(table, column, cells, unread)
+    texts = Tally.of(unread).texts
+    digits = digit_format("date", texts, is_time=True)
+    formats = [digits] if digits else date_formats(texts, order_of(column.date_format) or table.dialect.date_order)
     return replace(column, date_format=f"{column.date_format}{OR}{formats[0]}") if len(formats) == 1 else column
 
 
-def _check_date_order(table: Table, column: Column, present: "pd.Series[str]", unread: "pd.Series[str]") -> None:
+def _unread(cells: "pd.Series[Any]", values: "pd.Series[Any]") -> "pd.Series[str]":
+    """Returns the cells that gave no value, although they are not marked as missing."""
+    blank = cells[values.isna().to_numpy()]
+    return as_text(blank[~is_missing(blank)])
+
+
+def _check_date_order(table: Table, column: Column, cells: "pd.Series[Any]", unread: "pd.Series[str]") -> None:
     """If day and month change places, one of the two files has been misread, even in the dates that fit both orders."""
     if not (order := order_of(column.date_format)):
         return
     other = "dmy" if order == "mdy" else "mdy"
-    against = only_in_order(unread, other)
+    against = unread[only_in_order(texts_of(unread), other)]
     # A slip of the pen does not count where more dates bear the training file's order out.
-    if len(against) and len(against) >= len(only_in_order(present, order)):
+    if len(against) and len(against) >= only_in_order(texts_of(cells), order).sum():
         first, second = ("day", "month") if other == "dmy" else ("month", "day")
         raise InputError(
             f"{table.path}, line {against.index[0]}: {against.iloc[0]!r} in {column.name!r} has the {first} first, but "
@@ -73,7 +83,7 @@ def row_keys(table: Table, spec: ColumnRoles, first: int = 1) -> pd.DataFrame:
     natural = [*spec.series_column, spec.time_column] if spec.modality == "time_series" else []
     names = [table.find(spec.id_column)] if spec.id_column and table.find(spec.id_column) else natural
     if found := [own for name in names if name and (own := table.find(name))]:
-        return table.cells[found].reset_index(drop=True)
+        return pd.DataFrame({name: np.asarray(texts_of(table.cells[name])) for name in found})
     numbers = range(first, first + len(table.cells))
     return pd.DataFrame({"row_number" if "row" in spec.target else "row": numbers}).astype(str)
 
@@ -81,10 +91,14 @@ def row_keys(table: Table, spec: ColumnRoles, first: int = 1) -> pd.DataFrame:
 def _convert(table: Table, column: Column, notes: list[str], whole: bool) -> "pd.Series":
     name = table.find(column.name)
     cells = table.cells[name] if name else pd.Series("", index=table.cells.index)
+    if column.type == "number" and column.percent is None and name in table.percents:
+        column = replace(column, percent=1)
+        doubt = f"{table.path.name}: 50% in {name!r} is read as 0.5, since this model has no stored scale for it."
+        notes.append(Note.on(("percent", column.name), f"{doubt} If it learnt from CSV, give these rows as CSV."))
     values = column.convert(cells)
-    blank = cells[values.isna()]
-    if len(lost := blank[~is_missing(blank)]):
-        where = f"{table.path.name}: {counted(len(lost), 'cell')} of {name!r} cannot be read as a {column.type}"
+    if column.type in ("number", "date") and values.hasnans and len(lost := _unread(cells, values)):
+        kind = "duration" if column.clock else column.type
+        where = f"{table.path.name}: {counted(len(lost), 'cell')} of {name!r} cannot be read as a {kind}"
         example = f"such as {lost.iloc[0][:40]!r} on line {lost.index[0]}"
         is_most = len(lost) >= values.count() and (whole or len(lost) > 3)
         if is_most or len(lost) > max(len(cells) / 4, 3):
@@ -102,8 +116,8 @@ def _weights(table: Table, name: str, decimal: str, y: pd.DataFrame, notes: list
             notes.append(f"{table.path.name} has no column {name!r}, so its rows count equally.")
         return None
     cells = table.cells[found]
-    weights = number_column(found, cells, decimal).convert(cells)
-    if len(wrong := cells[labelled & ~(weights >= 0)]):
+    weights = number_column(found, Tally.of(cells).present, decimal).convert(cells)
+    if len(wrong := as_text(cells[labelled & ~(weights >= 0)])):
         raise InputError(
             f"{table.path}, line {wrong.index[0]}: the weight {found!r} is {wrong.iloc[0]!r}. Give a number, 0 or more."
         )

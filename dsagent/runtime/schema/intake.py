@@ -15,7 +15,7 @@ from ..formats.reading import Table, read_batches, read_table
 from .column import Column
 from .conversion import read_features, read_rows, row_keys
 from .future import fill_fixed, next_rows, with_steps
-from .inference import as_strings, decimal_mark
+from .inference import decimal_mark
 from .joins import Join, read_newer, split_join
 from .rows import ColumnRoles, Rows
 from .timeline import SERIES, STEP, Forecast
@@ -142,7 +142,7 @@ class Intake:
 
     def _prepared(self, tables: Iterable[Table], notes: list[str]) -> Iterator[tuple[Table, bool]]:
         """Yields each batch with its side tables, and whether it is the last."""
-        matched, tables = set[str](), map(as_strings, tables)
+        matched = set[str]()
         for table, later in pairwise(chain(self.layout.whole_sequences(tables) if self.layout else tables, [None])):
             assert table
             self.check(table)

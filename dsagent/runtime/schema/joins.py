@@ -1,19 +1,25 @@
 """Reduces each side table to one row for each key, and joins it alike to training, test and later rows."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from ..errors import InputError, counted
 from ..formats.dialect import Dialect
 from ..formats.reading import Table, read_table
-from .column import Column, is_missing, join_key
-from .conversion import read_features
-from .dates import date_formats
-from .inference import as_strings, decimal_mark, infer_column, number_column
+from ..formats.spelling import TEXT, as_text
+from .categories import BETWEEN, respelt, spellings_in
+from .cells import Tally, Texts, stored, texts_of
+from .column import Column
+from .conversion import as_written, read_features
+from .dates import ISO, NO_END
+from .inference import decimal_mark, infer_column
 
 COUNTED_VALUES = 8
 """A category with no more values than this gets a count for each."""
@@ -28,7 +34,7 @@ class Join:
     keys: list[Column]
     """The key columns of the main table."""
     cells: pd.DataFrame
-    """Strings, indexed by `join_key`."""
+    """Text, indexed by the keys."""
     columns: list[Column]
     unmatched: dict[str, str]
     """What a row without a match gets in place of a blank."""
@@ -37,9 +43,12 @@ class Join:
     """What `--drop` named in the side table."""
     later: str | None = None
     """Which of its dates come after those of the rows. Empty if none do, and None if either table has no dates."""
+    sources: Sequence[Column] = ()
+    """The columns of the side table that were aggregated. A newer side table is read by them."""
 
     def apply(self, table: Table) -> Table:
-        added = self.cells.reindex(self._key(table)).fillna(self.unmatched).fillna("").set_axis(table.cells.index)
+        added = self.cells.reindex(self._key(table)).astype(TEXT).set_axis(table.cells.index)
+        added = added.fillna(self.unmatched).fillna("")
         own = table.cells.drop(columns=added.columns, errors="ignore")
         return replace(table, cells=pd.concat([own, added], axis=1))
 
@@ -59,7 +68,36 @@ class Join:
         return [f"{table.path.name}: {count} of {len(key)} row(s) have no match in {self.name}."] * bool(count)
 
     def _key(self, table: Table) -> "pd.Series[str]":
-        return join_key([(key, table.cells[table.require(key.name, "a key of --join")]) for key in self.keys])
+        return _respelt(_keys(table, self.keys), stored(self.cells.index.to_series()).cast(pa.large_string()))
+
+
+def _keys(table: Table, columns: Sequence[Column]) -> "pd.Series[str]":
+    """Makes keys that are equal where two files mean the same, as with `7` and `7.0`. A blank part gives no key."""
+    parts = []
+    for column in columns:
+        cells = table.cells[table.require(column.name, "a key of --join")]
+        if column.type == "date":
+            dates = as_written(table, column, "").convert(cells).to_numpy("datetime64[s]")
+            parts.append(pa.array(dates).cast(pa.large_string()))
+        else:
+            texts = pc.replace_substring_regex(texts_of(cells), r"^(\d+)\.0+$", r"\1")
+            parts.append(pc.if_else(pc.equal(texts, ""), None, texts))
+    keys = pc.binary_join_element_wise(*parts, pa.scalar(BETWEEN, pa.large_string()))
+    return pd.Series(np.asarray(keys), table.cells.index)
+
+
+def _respelt(key: "pd.Series[str]", known: Texts) -> "pd.Series[str]":
+    return pd.Series(np.asarray(respelt(texts_of(key), known)), key.index).where(key.notna())
+
+
+def _side_keys(side: Table, names: list[str], ours: Sequence[Column]) -> "pd.Series[str]":
+    """Leaves out the rows without a key. Where keys recur, all the spellings of one are the same key."""
+    columns = []
+    for name, our in zip(names, ours, strict=True):
+        own = infer_column(name, side.cells[name], ".", side.dialect.date_order) if our.type == "date" else our
+        columns.append(replace(own if own.type == "date" else our, name=name, zone=our.zone))
+    key = _keys(side, columns).dropna()
+    return key if key.is_unique else _respelt(key, pa.array(spellings_in(Tally.of(key, True)), pa.large_string()))
 
 
 def split_join(join: str) -> tuple[Path, str]:
@@ -75,7 +113,6 @@ def read_join(join: str, main: Table, targets: Collection[str], drop: Collection
     path, named = split_join(join)
     order, keyed = main.dialect.date_order, [named, *re.split("[,=]", named)]
     side = read_table(path, replace(main.dialect, header_line=None).for_others(keyed))
-    side = as_strings(side)
     notes += side.notes
     pairs = [[named]] if main.find(named) else [pair.split("=", 1) for pair in named.split(",")]
     ours = [main.require(pair[0].strip(), "a key of --join") for pair in pairs]
@@ -83,35 +120,37 @@ def read_join(join: str, main: Table, targets: Collection[str], drop: Collection
     if set(ours) & set(targets):
         raise InputError(f"{path.name} cannot be joined on the target, which new rows lack. Name another key.")
     decimal, main_decimal = decimal_mark(side), decimal_mark(main)
-    keys = [infer_column(name, main.cells[name], main_decimal, order) for name in ours]
-    key = join_key([(infer_column(name, side.cells[name], decimal, order), side.cells[name]) for name in theirs])
-    if not key.isin(wanted := join_key([(column, main.cells[column.name]) for column in keys]).dropna()).any():
+    # A key is matched against the side table's, so the main table's categories are of no use.
+    keys = [replace(infer_column(name, main.cells[name], main_decimal, order), categories=()) for name in ours]
+    key = _side_keys(side, theirs, keys)
+    if not key.isin(wanted := _respelt(_keys(main, keys), texts_of(key).unique()).dropna()).any():
         examples = " and ".join(repr(next(iter(values.dropna()), "")) for values in (wanted, key))
         raise InputError(f"No key of {main.path.name} is in {path.name}: they look like {examples}. Check --join.")
     if answers := [name for target in targets if (name := side.find(target))]:
         notes.append(f"{path.name}: left out {answers[0]!r}, which has the target's name.")
     dropped = [name for name in drop if side.find(name) and not main.find(name)]
     left_out = {*theirs, *answers, *map(side.find, dropped)}
-    cells, key = side.cells[key.notna()], key.dropna()
+    cells = side.cells.loc[key.index]
     columns = [infer_column(name, cells[name], decimal, order) for name in cells.columns if name not in left_out]
     columns = [column for column in columns if column.type != "id"]
     later = _later_dates(replace(side, cells=cells.drop(columns=theirs)), key, main, wanted)
     if key.is_unique:
         names = {c.name: f"{path.stem}_{c.name}" if main.find(c.name) else c.name for c in columns}
         notes.append(f"{path.name}: joined {counted(len(columns), 'column')} by {', '.join(ours)}.")
-        table = cells[list(names)].rename(columns=names).set_axis(pd.Index(key))
+        table = pd.DataFrame({to: as_text(cells[name]).array for name, to in names.items()}, pd.Index(key))
         columns = [replace(column, name=names[column.name]) for column in columns]
         later = later and _later_dates(replace(side, cells=cells[list(names)]), key, main, wanted)
         return Join(path.name, keys, table, columns, {}, False, dropped, later)
-    summary, counts = _aggregate(cells, key, columns, path.stem)
+    sources = [column for column in columns if column.type in ("number", "date", "category")]
+    summary, counts = _aggregate(read_features(replace(side, cells=cells), sources, []), key, sources, path.stem)
     count = counted(summary.shape[1], "column")
     notes.append(f"{path.name} has several rows for each {', '.join(ours)}, which are summarised in {count}.")
-    kinds = {"M": Column("", "date", date_format="ISO8601"), "O": Column("", "category")}
+    kinds = {"M": Column("", "date", date_format=ISO), "O": Column("", "category")}
     columns = [
         replace(kinds.get(summary[name].dtype.kind, Column("", "number")), name=name) for name in summary.columns
     ]
-    text = summary.astype(str).where(summary.notna(), "")
-    return Join(path.name, keys, text, columns, dict.fromkeys(counts, "0"), True, dropped, later)
+    text = summary.apply(as_text)
+    return Join(path.name, keys, text, columns, dict.fromkeys(counts, "0"), True, dropped, later, sources)
 
 
 def _later_dates(side: Table, key: "pd.Series[str]", main: Table, wanted: "pd.Series[str]") -> str | None:
@@ -129,19 +168,21 @@ def _later_dates(side: Table, key: "pd.Series[str]", main: Table, wanted: "pd.Se
 
 
 def _dates(table: Table) -> dict[str, "pd.Series[pd.Timestamp]"]:
-    samples = {name: cells[cells != ""].head(2000) for name, cells in table.cells.items()}
-    columns = [infer_column(str(name), cells, ".", table.dialect.date_order) for name, cells in samples.items()]
-    return {column.name: column.convert(table.cells[column.name]) for column in columns if column.type == "date"}
+    """Gives each date column on its own clocks. A date that stands for no end says nothing of the future."""
+    columns = [infer_column(str(name), cells, ".", table.dialect.date_order) for name, cells in table.cells.items()]
+    dates = {column.name: column.convert(table.cells[column.name]) for column in columns if column.type == "date"}
+    return {name: values.where(values < NO_END) for name, values in dates.items()}
 
 
 def _aggregate(
-    cells: pd.DataFrame, key: "pd.Series[str]", columns: list[Column], prefix: str, like: Collection[str] = ()
+    X: pd.DataFrame, key: "pd.Series[str]", columns: list[Column], prefix: str, like: Collection[str] = ()
 ) -> tuple[pd.DataFrame, list[str]]:
     """The summary, and those of its columns that count rows. `like` has the columns of an earlier summary."""
+    key = key.reset_index(drop=True)
     counts = {f"{prefix}_count": key.groupby(key).size()}
     others: dict[str, pd.Series] = {}
     for column in columns:
-        values, name = column.convert(cells[column.name]), f"{prefix}_{column.name}"
+        values, name = X[column.name], f"{prefix}_{column.name}"
         ways = {"number": ("mean", "min", "max", "sum"), "date": ("min", "max")}.get(column.type, ())
         others |= {f"{name}_{way}": values.groupby(key).agg(way) for way in ways}
         if column.type != "category":
@@ -161,53 +202,27 @@ def read_newer(old: Join, join: str, file: Path, dialect: Dialect, used: Collect
     """Reads `file` into the columns that the side table `join` gave, however few rows or values it has."""
     path, named = split_join(join)
     side = read_table(file, replace(dialect, header_line=None).for_others([named, *re.split("[,=]", named)]))
-    side = as_strings(side)
     notes += side.notes
     pairs = [named] if side.find(named) else [pair.split("=", 1)[-1].strip() for pair in named.split(",")]
-    keys = [side.cells[side.require(name, "a key of --join")] for name in pairs]
-    key = join_key([(infer_column(str(cells.name), cells, ".", dialect.date_order), cells) for cells in keys]).dropna()
+    key = _side_keys(side, [side.require(name, "a key of --join") for name in pairs], old.keys)
     if key.empty:
         raise InputError(f"{file} has no row with a key. Give a side table in which {named} is filled.")
     side, stem = replace(side, cells=side.cells.loc[key.index]), f"{path.stem}_"
     if old.aggregated:
-        columns = _summed_up(old, side, stem)
-        # This refuses a column that is mostly unreadable.
-        read_features(side, columns, notes)
-        cells = pd.DataFrame({c.name: side.cells[side.require(c.name, "part of the side table")] for c in columns})
-        summary = _aggregate(cells, key, columns, path.stem, list(old.cells.columns))[0]
-        cells = summary.astype(str).where(summary.notna(), "")
+        for column in old.sources:
+            side.require(column.name, "part of the side table")
+        X = read_features(side, list(old.sources), notes)
+        cells = _aggregate(X, key, list(old.sources), path.stem, list(old.cells.columns))[0].apply(as_text)
     elif key.is_unique:
         # A side column that shares its name with one of the rows' own got a prefix in training.
         names = {
             name: name if side.find(name) else name.removeprefix(stem) for name in old.cells.columns if name in used
         }
         cells = pd.DataFrame(
-            {to: side.cells[side.require(name, "part of the side table")] for to, name in names.items()}
+            {to: side.text(side.require(name, "part of the side table")) for to, name in names.items()}
         )
         cells = cells.reindex(key.index).set_axis(pd.Index(key))
     else:
         twice = key[key.duplicated()].iloc[0]
         raise InputError(f"{file} has several rows for {twice!r}, where {old.name} had one for each key. Keep one.")
-    return replace(old, name=file.name, cells=cells.reindex(columns=old.cells.columns).astype(object))
-
-
-def _summed_up(old: Join, side: Table, stem: str) -> list[Column]:
-    """The side table's columns, with the types that the names in the earlier summary show them to have had."""
-    columns, decimal = [], decimal_mark(side)
-    for summed in old.cells.columns:
-        name, _, way = summed.removeprefix(stem).rpartition("_")
-        if way not in ("distinct", "max"):
-            continue
-        cells = side.cells[side.require(name, "part of the side table")]
-        present = cells[~is_missing(cells)]
-        if way == "distinct":
-            columns.append(Column(name, "category"))
-        elif f"{stem}{name}_mean" in old.cells:
-            columns.append(number_column(name, present, decimal))
-        else:
-            formats = date_formats(present, side.dialect.date_order) or ["ISO8601"]
-            # If the earlier table left the order open too, the same guess is made again.
-            if len(formats) > 1 and (old.cells[summed].str[8:10] > "12").any():
-                raise InputError(f"{side.path}: in {name!r}, day and month cannot be told apart. Write 2024-12-31.")
-            columns.append(Column(name, "date", date_format=formats[0]))
-    return columns
+    return replace(old, name=file.name, cells=cells.reindex(columns=old.cells.columns).astype(TEXT))

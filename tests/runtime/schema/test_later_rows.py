@@ -100,10 +100,11 @@ def test_a_small_newer_side_table_is_summed_up_as_the_first_was(tmp_path):
     row = read(rejoined(calls.iloc[14:16]), a=[1], b=1, c="v").iloc[0]
     assert (row.calls_count, row.calls_minutes_sum, row.calls_agent_id_commonest) == (1, 15, "a3")
     assert (row.calls_topic_move_count, row.calls_topic_bill_count, row.calls_day_max.month) == (1, 0, 3)
+    assert read(rejoined(calls.head(2)), a=[1], b=1, c="v").calls_day_max[0] == pd.Timestamp("2024-03-02")
     for table, words in (
         (calls.drop(columns="topic"), "no column 'topic'"),
         (calls.assign(minutes="5 min"), "'minutes' cannot be read as a number"),
-        (calls.head(2), "day and month cannot be told apart"),
+        (calls.assign(day="03/20/2024"), "has the month first"),
     ):
         with pytest.raises(InputError, match=words):
             rejoined(table)
