@@ -1,48 +1,141 @@
-"""Passes DataFrames in and out. They go through the same reader as files, so that a model treats both alike."""
+"""Passes tables in and out of Python. They are stored as Parquet, so that a model treats them as it treats files."""
 
+import contextlib
 import csv
+import hashlib
+import os
 import warnings
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from dsagent import api
 from dsagent.orchestration.runs.observer import Observer
-from dsagent.runtime.errors import InputError
+from dsagent.runtime.errors import InputError, one_line
+from dsagent.runtime.formats.records import STATED_DIGEST
+from dsagent.runtime.formats.spelling import spelt, spelt_value
 from dsagent.runtime.saved import load_model
 from dsagent.runtime.serving import Order
 
 
-def write_frame(table: pd.DataFrame, path: Path) -> Path:
-    """An index with a name, or of dates, becomes a column."""
-    if not isinstance(table, pd.DataFrame):
-        raise InputError(f"The data is a {type(table).__name__}. Give a path or a pandas DataFrame.")
-    if table.columns.nlevels > 1 or table.columns.astype(str).has_duplicates:
-        raise InputError("The DataFrame's columns have several levels, or a name twice. Give each a name of its own.")
-    if table.empty:
+def store_task(data: Any, options: dict[str, Any], folder: Path) -> None:
+    """Makes a task folder of the data and of the tables among the options, and changes those to suit it."""
+    table = _as_arrow(data)
+    categories = {field.name: "category" for field in table.schema if pa.types.is_dictionary(field.type)}
+    if isinstance(data, pd.DataFrame):
+        categories = {str(name): "category" for name in data.select_dtypes("category")}
+    if is_column(options.get("target")):
+        table, options["target"] = _with_target(table, data, options["target"])
+    elif isinstance(data, pd.DataFrame):
+        # Retained cases and records know a DataFrame by the digest of this text, which no library's version changes.
+        text = _with_index(data).to_csv(index=False, quoting=csv.QUOTE_ALL).encode(errors="replace")
+        table = table.replace_schema_metadata(table.schema.metadata | {STATED_DIGEST: hashlib.sha256(text).hexdigest()})
+    _write(table, folder / "train.parquet")
+    for key in ("test", "valid"):
+        if not isinstance(options.get(key, ""), str | os.PathLike):
+            _write(_as_arrow(options.pop(key)), folder / f"{key}.parquet")
+    if (folder / "valid.parquet").exists():
+        (folder / "task.yaml").write_text("valid: valid.parquet\n")
+    texts = options.get("text_columns", ())
+    if isinstance(types := options.get("types", {}), Mapping):
+        listed = [texts] if isinstance(texts, str) else texts
+        options["types"] = {name: kind for name, kind in categories.items() if name not in listed} | dict(types)
+    options.setdefault("name", "table")
+
+
+def is_column(target: Any) -> bool:
+    """Whether a `target` holds the values themselves, and not the names of columns."""
+    return hasattr(target, "__array__") and not isinstance(target, pd.Index | np.generic)
+
+
+def _with_target(table: Any, data: Any, target: Any) -> tuple[Any, str]:
+    name = "target" if getattr(target, "name", None) in (None, "") else str(target.name)
+    if np.shape(target) != (len(table),):
+        raise InputError(
+            f"The target has the shape {np.shape(target)}, and the data {len(table):,} rows. Give one value a row."
+        )
+    if isinstance(data, pd.DataFrame) and isinstance(target, pd.Series) and not target.index.equals(data.index):
+        if not (target.index.is_unique and data.index.isin(target.index).all()):
+            raise InputError("The target's index is not the data's. To pair them by position, pass target.to_numpy().")
+        target = target.loc[data.index]
+    if hasattr(target, "__arrow_c_stream__") and not isinstance(target, pd.Series):
+        values = pa.chunked_array(target)
+    else:
+        values = _as_arrow(pd.Series(target).reset_index(drop=True).to_frame(name))[name]
+    if name not in table.column_names:
+        return table.append_column(name, values), name
+    if spelt(table[name]) != spelt(values):
+        raise InputError(f"The data has a column {name!r} that differs from the target of that name. Drop the column.")
+    return table, name
+
+
+def _as_arrow(data: Any) -> Any:
+    if isinstance(data, pd.DataFrame):
+        names = [] if data.columns.nlevels > 1 else list(map(str, (data := _with_index(data)).columns))
+        if data.columns.nlevels > 1 or len(set(names)) < len(names):
+            raise InputError(
+                "The DataFrame's columns have several levels, or a name twice. Give each a name of its own."
+            )
+        columns = {name: _storable(cells) for name, (_, cells) in zip(names, data.items(), strict=True)}
+        table = pa.Table.from_pandas(pd.DataFrame(columns, copy=False), preserve_index=False)
+    elif hasattr(data, "__arrow_c_stream__") and not hasattr(data, "dtype"):
+        table = pa.table(data)
+    else:
+        raise InputError(
+            f"The data is a {type(data).__name__}. Give a path or a pandas DataFrame, a Polars one or an Arrow table."
+        )
+    if 0 in table.shape:
         raise InputError("The DataFrame is empty. Give one with rows and columns.")
-    if isinstance(table.index, pd.DatetimeIndex) and table.index.name is None and "time" not in table:
+    return table
+
+
+def _with_index(table: pd.DataFrame) -> pd.DataFrame:
+    """An index with a name, or of dates, becomes a column."""
+    if isinstance(table.index, pd.DatetimeIndex | pd.PeriodIndex) and table.index.name is None and "time" not in table:
         table = table.rename_axis("time")
     named = [name for name in table.index.names if name is not None and name not in table]
-    table = table.reset_index(named) if named else table
-    if path.suffix == ".parquet":
-        # Unlike CSV, Parquet says that a point is the decimal mark, whatever the training file had.
-        table.astype(str).where(table.notna(), "").rename(columns=str).to_parquet(path, index=False)
-    else:
-        table.to_csv(path, index=False, quoting=csv.QUOTE_ALL)
+    return table.reset_index(named) if named else table
+
+
+def _storable(cells: "pd.Series[Any]") -> Any:
+    """Values that have no one type in Arrow become text."""
+    if (cells.dtype.kind not in "Oc" and not isinstance(cells.dtype, pd.SparseDtype)) or isinstance(
+        cells.dtype, pd.PeriodDtype | pd.StringDtype
+    ):
+        return cells.array
+    values = cells.astype(object)
+    if pd.api.types.infer_dtype(values) in ("string", "boolean", "integer", "floating", "mixed-integer-float", "date"):
+        with contextlib.suppress(pa.ArrowException, OverflowError, UnicodeError):
+            return pd.arrays.ArrowExtensionArray(pa.array(values))
+    return values.map(spelt_value).array
+
+
+def _write(table: Any, path: Path) -> Path:
+    # Parquet cannot take categories in the form that Polars gives them.
+    plain = pa.dictionary(pa.int32(), pa.large_string())
+    fields = [
+        f.with_type(plain) if pa.types.is_dictionary(f.type) and f.type.value_type == pa.string_view() else f
+        for f in table.schema
+    ]
+    try:
+        pq.write_table(table.cast(pa.schema(fields, table.schema.metadata)), path)
+    except pa.ArrowException as error:
+        raise InputError(f"The table cannot be stored ({one_line(error, 120)}). Turn that column into text.") from None
     return path
 
 
-def categories(table: pd.DataFrame) -> dict[str, str]:
-    """Returns the categorical columns, whose type would be lost in a CSV file."""
-    return {str(name): "category" for name, kind in table.dtypes.items() if isinstance(kind, pd.CategoricalDtype)}
-
-
-def predict(run: Path, rows: pd.DataFrame | Path | str | None, order: Order, sandbox: str) -> pd.DataFrame:
+def predict(run: Path, rows: Any, order: Order, sandbox: str) -> pd.DataFrame:
     """The order's `out` lies in a scratch folder, to which a DataFrame of rows is written too."""
     if rows is not None:
-        file = Path(rows) if isinstance(rows, Path | str) else write_frame(rows, order.out.with_name("rows.parquet"))
+        file = (
+            Path(rows) if isinstance(rows, Path | str) else _write(_as_arrow(rows), order.out.with_name("rows.parquet"))
+        )
         order = replace(order, rows=file)
     for note in api.predict(run, order, Observer(), sandbox=sandbox).notes:
         warnings.warn(note, stacklevel=3)
@@ -55,9 +148,6 @@ def predict(run: Path, rows: pd.DataFrame | Path | str | None, order: Order, san
         ):
             table[target] = table[target].astype(float)
     if not isinstance(rows, pd.DataFrame) or model.intake.layout:
-        return table
-    if len(table) != len(rows):
-        warnings.warn("Not every row got a prediction, so the index is not kept.", stacklevel=3)
         return table
     table = table.set_axis(rows.index)
     keys = list(table.columns[: list(table.columns).index(model.intake.spec.target[0])])

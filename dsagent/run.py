@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Protocol
 
 from dsagent.agents.history import History
 from dsagent.agents.messages import AnyMessage
@@ -14,6 +14,12 @@ from dsagent.orchestration.runs.transcript import read_run
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+class ArrowStream(Protocol):
+    """A table that offers Arrow's C stream interface, as those of pandas, Polars and Arrow do."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
 
 
 @dataclass(frozen=True, repr=False)
@@ -46,7 +52,7 @@ class Run:
 
     def predict(
         self,
-        rows: "pd.DataFrame | Path | str | None" = None,
+        rows: ArrowStream | Path | str | None = None,
         *,
         horizon: int | None = None,
         threshold: float | None = None,

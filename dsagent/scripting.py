@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from dsagent.agents.settings import Adaptation
 from dsagent.options import DEPLOY, DEVELOP, Destination, Seat, settings_of
 from dsagent.orchestration.runs.observer import Observer
-from dsagent.run import Run
+from dsagent.run import ArrowStream, Run
 from dsagent.runtime.errors import InputError, suggest
 from dsagent.streaming import LiveRun
 from dsagent.tasks.option import FLAG_NAMES, parse
@@ -20,8 +20,6 @@ from dsagent.tasks.spec import TaskSpec
 from dsagent.views.live import LiveView
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from dsagent.casting import Guests
 
 File = str | os.PathLike[str]
@@ -29,8 +27,10 @@ File = str | os.PathLike[str]
 _ONLY_IN_PYTHON = ("seats", "reviewers", "ask", "show")
 
 
-def develop(data: "File | pd.DataFrame", **options: Any) -> Run:
+def develop(data: File | ArrowStream, **options: Any) -> Run:
     """Builds a model for a table or a task folder. It replays cases, and then the agents improve on the best.
+
+    The data is a path, or a pandas, Polars or Arrow table. With a table, `target` can be a Series of the values.
 
     Each flag of `dsagent develop` is a keyword: `--time-column` is `time_column`, and `--no-retain` is `retain=False`.
     There are four more:
@@ -43,17 +43,17 @@ def develop(data: "File | pd.DataFrame", **options: Any) -> Run:
     return start("development", data, options)
 
 
-def deploy(data: "File | pd.DataFrame", **options: Any) -> Run:
+def deploy(data: File | ArrowStream, **options: Any) -> Run:
     """Builds a model in one pass, by adapting the nearest case. The keywords are the flags of `dsagent deploy`."""
     return start("deployment", data, options)
 
 
-def develop_async(data: "File | pd.DataFrame", **options: Any) -> LiveRun:
+def develop_async(data: File | ArrowStream, **options: Any) -> LiveRun:
     """Works like `develop`. Await the result to get the run, or use `async for` to get each message."""
     return LiveRun(lambda view, loop: start("development", data, {"show": False, **options}, view, loop))
 
 
-def deploy_async(data: "File | pd.DataFrame", **options: Any) -> LiveRun:
+def deploy_async(data: File | ArrowStream, **options: Any) -> LiveRun:
     """Works like `deploy`. Await the result to get the run, or use `async for` to get each message."""
     return LiveRun(lambda view, loop: start("deployment", data, {"show": False, **options}, view, loop))
 
@@ -87,7 +87,7 @@ def resume(
 
 def start(
     stage: str,
-    data: "File | pd.DataFrame",
+    data: File | ArrowStream,
     options: Mapping[str, Any],
     wrap: Callable[[Observer], Observer] = lambda view: view,
     loop: Any = None,
@@ -139,26 +139,16 @@ def _guests(values: Mapping[str, Any], loop: Any) -> "Guests":
 
 
 def _stored(data: Any, values: dict[str, Any], folder: Path) -> Path:
-    """Returns the path of the data. DataFrames are first written to the folder, which so becomes a task folder."""
-    frames = [key for key in ("test", "valid") if not isinstance(values.get(key, ""), str | os.PathLike)]
-    if isinstance(data, str | os.PathLike):
-        if frames:
-            raise InputError(f"`{frames[0]}` is a DataFrame, and the data a path. Give both in the same form.")
-        return Path(data)
-    from dsagent.frames import categories, write_frame
+    """Returns the path of the data. Tables are first written to the folder, which so becomes a task folder."""
+    from dsagent.frames import is_column, store_task
 
-    write_frame(data, folder / "train.csv")
-    for key in frames:
-        write_frame(values.pop(key), folder / f"{key}.csv")
-    if "valid" in frames:
-        (folder / "task.yaml").write_text("valid: valid.csv\n")
-    if isinstance(types := values.get("types", {}), Mapping):
-        unlisted = {
-            name: kind for name, kind in categories(data).items() if name not in _listed(values.get("text_columns", ()))
-        }
-        values["types"] = unlisted | dict(types)
-    values.setdefault("name", "table")
-    return folder
+    if not isinstance(data, str | os.PathLike):
+        store_task(data, values, folder)
+        return folder
+    tables = [key for key in ("test", "valid") if not isinstance(values.get(key, ""), str | os.PathLike)]
+    if keys := tables + ["target"] * is_column(values.get("target")):
+        raise InputError(f"`{keys[0]}` is a DataFrame or a Series, and the data a path. Give both in the same form.")
+    return Path(data)
 
 
 def _listed(names: Any) -> list[str]:

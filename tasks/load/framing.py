@@ -41,12 +41,13 @@ def read_sources(
     notes: list[str],
     joins: Sequence[Join] = (),
     dialect: Dialect | None = None,
+    train: Table | None = None,
 ) -> tuple[Sources, tuple[str, ...]]:
     """Also returns the targets: those stated, or else what the sample asks for or the test file lacks.
 
-    `joins` are the spec's side tables, if they have been read already.
+    `joins` are the spec's side tables and `train` is its training file, if they have been read already.
     """
-    train = read_table(train_path, dialect or Dialect.of(spec))
+    train = train or read_table(train_path, dialect or Dialect.of(spec))
     alike = Dialect.of(spec).for_others(train.cells.columns)
     valid = read_table(Path(spec.valid), alike) if spec.valid else None
     test = read_table(Path(spec.test), alike, to_predict=True) if spec.test else None

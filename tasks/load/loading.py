@@ -8,6 +8,7 @@ import numpy as np
 
 from dsagent.runtime.errors import InputError
 from dsagent.runtime.formats.reading import Table
+from dsagent.runtime.formats.records import stated_digest
 from dsagent.runtime.saved import digest
 from dsagent.runtime.schema.column import Column
 from dsagent.runtime.schema.conversion import read_rows, require_columns, row_keys
@@ -31,13 +32,22 @@ def load_task(data: Path, given: TaskSpec | None = None) -> Task:
     return with_structure(read_task(data, given))
 
 
-def read_task(data: Path, given: TaskSpec | None, like: Intake | None = None, columns: Sequence[Column] = ()) -> Task:
-    """With `like`, the files are read as an earlier model's were. With `columns`, no types are inferred."""
+def read_task(
+    data: Path,
+    given: TaskSpec | None,
+    like: Intake | None = None,
+    columns: Sequence[Column] = (),
+    table: Table | None = None,
+) -> Task:
+    """With `like`, the files are read as an earlier model's were. With `columns`, no types are inferred.
+
+    `table` is the training file, if it has been read already.
+    """
     notes: list[str] = []
     path, stated = locate(data, given or TaskSpec())
     stated = _without_dropped_joins(stated)
     joins, dialect = (list(like.joins.values()), like.dialect) if like else ([], None)
-    sources, target = read_sources(data, path, stated, notes, joins, dialect)
+    sources, target = read_sources(data, path, stated, notes, joins, dialect, table)
     name = stated.name or (data.resolve().name if data.is_dir() else Path(PACKED.sub("", data.name)).stem)
     framing = frame(stated.model_copy(update={"target": target, "name": name}), sources, notes, like, columns)
     spec, train, valid, test = _read(framing, notes)
@@ -63,7 +73,7 @@ def read_task(data: Path, given: TaskSpec | None, like: Intake | None = None, co
         columns=framing.columns,
         train=train,
         test=test,
-        digest=digest(path),
+        digest=stated_digest(path) or digest(path),
         other_digests={str(other): digest(other) for other in others},
         inferred=[key for key, value in spec if value and not getattr(stated, key) and key not in ("name", "types")],
         notes=notes,

@@ -113,7 +113,7 @@ def _open(
         grid = Grid(path, [sheet.block()], dialect, to_predict, notes)
         [(lines, texts)] = grid.rows()
         pieces = iter([(lines, [sheet.typed(lines, at, cells) for at, cells in enumerate(texts)])])
-        percents = tuple(sheet.percents[lines - 1].any(axis=0))
+        percents = tuple(column.any() for column in sheet.percents[lines - 1].T)
         return _Source(grid.header, pieces, typed if sheet.has_fractions else dialect, percents=percents)
     encoding = dialect.encoding if dialect.encoding and dialect.binding else encoding_of(file, dialect.encoding)
     if not (dialect.encoding or encoding.startswith("utf")):
@@ -143,7 +143,7 @@ def _names(path: Path, header: list[str]) -> list[str]:
 
 
 def _batches(path: Path, source: _Source, size: float) -> Iterator[pd.DataFrame]:
-    numbers, tables, names = list[NDArray[np.int64]](), [], list(map(str, range(len(source.header))))
+    numbers, tables, names = list[NDArray[np.int64]](), list[Any](), list(map(str, range(len(source.header))))
     for lines, columns in source.pieces:
         table = pa.table([_checked(path, lines, cells, source.dialect) for cells in columns], names)
         if size == math.inf:
@@ -169,7 +169,6 @@ def _checked(path: Path, lines: NDArray[np.int64], cells: Any, dialect: Dialect)
 
 
 def _frame(lines: NDArray[np.int64], table: Any) -> pd.DataFrame:
-    columns = (
-        (TEXT if c.type == pa.large_string() else pd.ArrowDtype(c.type)).__from_arrow__(c) for c in table.columns
-    )
-    return pd.DataFrame(dict(enumerate(columns)), pd.Index(lines), copy=False)
+    cells: pd.DataFrame = table.to_pandas(types_mapper=lambda t: TEXT if t == pa.large_string() else pd.ArrowDtype(t))
+    cells.index = pd.Index(lines)
+    return cells

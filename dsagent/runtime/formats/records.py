@@ -18,11 +18,14 @@ from numpy.typing import NDArray
 
 from ..errors import InputError, one_line
 from .dialect import check_shape
+from .files import first_bytes
 from .packing import check_size
 from .spelling import spelt, spelt_value
 
 Pieces = Iterator[tuple[NDArray[np.int64], list[Any]]]
 """Each piece of a table has its line numbers, and an Arrow array for each column."""
+STATED_DIGEST = b"dsagent.digest"
+"""A Parquet file that holds a DataFrame has that frame's digest under this key."""
 _CELLS_AT_ONCE = 500_000
 _PERIODS = {"period[M]": "%Y-%m", "period[Q-DEC]": "%Y-Q%q"}
 
@@ -52,6 +55,12 @@ def parquet_records(file: Path, path: Path, whole: bool) -> tuple[list[str], Pie
             raise refusal(error) from None
 
     return names, pieces()
+
+
+def stated_digest(path: Path) -> str | None:
+    if not first_bytes(path).startswith(b"PAR1\x15"):
+        return None
+    return bytes((pq.read_schema(path).metadata or {}).get(STATED_DIGEST, b"")).decode(errors="replace") or None
 
 
 def _plain(table: Any) -> Any:

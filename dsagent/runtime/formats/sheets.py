@@ -24,7 +24,11 @@ from .spelling import spelt_value
 
 _CELL = re.compile(rb"""<(?:\w+:)?c(?=[^>]*?\sr=["']([A-Z]+)(\d+))(?:(?=[^>]*?\ss=["'](\d+)))?[^>]*+(?<!/)>(?!</)""")
 """Matches a cell of an xlsx file that holds something, and captures its column, its row and its style."""
-_TYPES = [({float, int}, pa.float64()), ({bool}, pa.bool_()), ({date, datetime}, pa.timestamp("us"))]
+_TYPES: list[tuple[set[type], Any]] = [
+    ({float, int}, pa.float64()),
+    ({bool}, pa.bool_()),
+    ({date, datetime}, pa.timestamp("us")),
+]
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ _SUM = (
 _LABEL = rf"(?i)(?:^|\PL)(?:{_SUM}|{_MEAN})(?:\PL|$)|[合小总總][计計]|[합소]계"
 _MOST_COLUMNS, _PATIENCE = 40, 200
 
-Numbers = NDArray[np.float64]
+Numbers = NDArray[np.floating]
 
 
 def without_totals(cells: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
