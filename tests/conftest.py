@@ -19,7 +19,7 @@ from dsagent.sandbox.container import DockerSandbox
 from dsagent.sandbox.local import LocalSandbox
 from dsagent.tasks.option import parse
 from dsagent.tasks.spec import TaskSpec
-from support import WordEmbedder, linear_table, write_csv
+from support import Remembering, WordEmbedder, linear_table, write_csv
 
 QDRANT = {name: os.environ.get(name) for name in ("QDRANT_URL", "QDRANT_API_KEY")}
 LIMITS = Limits(memory_mb=1200, disk_mb=200, processes=8)
@@ -55,7 +55,7 @@ def start_sandbox():
     return start
 
 
-@pytest.fixture(scope="session", params=["local", "docker"])
+@pytest.fixture(scope="session", params=["local", pytest.param("docker", marks=pytest.mark.service)])
 def each_sandbox(request, start_sandbox):
     with start_sandbox(request.param) as started:
         yield started
@@ -63,13 +63,13 @@ def each_sandbox(request, start_sandbox):
 
 @pytest.fixture(scope="session")
 def sandbox(start_sandbox):
-    """Whichever this machine has."""
+    """Whichever this machine has. A test of whether a job repeats its result needs `sandbox.sandbox`."""
     try:
         started = start_sandbox("local")
     except pytest.skip.Exception:
         started = start_sandbox("docker")
     with started:
-        yield started
+        yield Remembering(started)
 
 
 @pytest.fixture

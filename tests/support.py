@@ -138,6 +138,28 @@ class Spy:
         return [pd.read_parquet(io.BytesIO(job[name])) for job in self.jobs if name in job]
 
 
+class Remembering:
+    """A sandbox that runs each job once. Most runs here share their baseline, their table and their first script.
+
+    A job runs again if it failed, if it sleeps, or if its time limit might matter.
+    """
+
+    def __init__(self, sandbox):
+        self.sandbox, self._outcomes = sandbox, {}
+
+    def __getattr__(self, name):
+        return getattr(self.sandbox, name)
+
+    def run(self, action, files, seconds):
+        job = action, *((name, hashlib.sha256(content).digest()) for name, content in files.items())
+        if job in self._outcomes and seconds > 10 * self._outcomes[job].seconds:
+            return self._outcomes[job]
+        outcome = self.sandbox.run(action, files, seconds)
+        if outcome.status == "ok" and b"sleep" not in files["solution.py"] and len(outcome.product) < 1_000_000:
+            self._outcomes[job] = outcome
+        return outcome
+
+
 def eventually(condition):
     deadline = time.monotonic() + 60
     while not condition() and time.monotonic() < deadline:
