@@ -1,4 +1,5 @@
 import contextlib
+import gc
 import itertools
 import os
 import socket
@@ -23,6 +24,17 @@ from support import Remembering, WordEmbedder, linear_table, write_csv
 
 QDRANT = {name: os.environ.get(name) for name in ("QDRANT_URL", "QDRANT_API_KEY")}
 LIMITS = Limits(memory_mb=1200, disk_mb=200, processes=8)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """The test files import PyTorch and more, whose objects every garbage collection would otherwise go through."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @pytest.fixture(autouse=True)

@@ -91,6 +91,7 @@ def test_a_cancelled_run_can_be_resumed(seat_model, table_path):
     assert dsagent.resume("run", ask=lambda question: "", show=False).result.best_from == "agents"
 
 
+@pytest.mark.service
 def test_in_jupyter_the_run_shows_itself(sandbox, table_path):
     with chat_endpoint(ScriptedModel(plan=["<script>alert(1)</script>"])) as url:
         cell = f"""

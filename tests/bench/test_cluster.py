@@ -28,6 +28,7 @@ def trials_of(pid):
     return [child for child in psutil.Process(pid).children() if "dsagent.bench.worker" in child.cmdline()]
 
 
+@pytest.mark.service
 def test_a_worker_that_is_killed_loses_no_result_and_doubles_none(arguments, dsagent, tmp_path):
     model, once, orphans = ScriptedModel(), threading.Lock(), []
     answer = model.answer
@@ -63,6 +64,7 @@ def test_a_worker_that_is_killed_loses_no_result_and_doubles_none(arguments, dsa
     assert eventually(lambda: not any(p.is_running() and p.status() != psutil.STATUS_ZOMBIE for p in orphans))
 
 
+@pytest.mark.service
 def test_a_local_cluster(arguments):
     Path("tasks/empty").mkdir()
     Path("tasks/empty/train.csv").write_text("")

@@ -62,6 +62,7 @@ def test_data_among_the_libraries_is_noticed():
     assert not LocalSandbox().shares(Path.cwd())
 
 
+@pytest.mark.service
 @pytest.mark.parametrize("each_sandbox", ["docker"], indirect=True)
 def test_the_container_is_set_up_as_promised(each_sandbox):
     container = engine.connect().containers.list(filters={"label": f"{LABEL}={os.getpid()}"})[0].attrs

@@ -28,7 +28,10 @@ def model(monkeypatch, tmp_path):
     return snapshot
 
 
-@pytest.mark.parametrize("name", ["local", "docker", "docker without our files"])
+@pytest.mark.parametrize(
+    "name",
+    ["local", *(pytest.param(name, marks=pytest.mark.service) for name in ("docker", "docker without our files"))],
+)
 def test_a_script_loads_a_model_by_name_and_cannot_change_it(start_sandbox, model, monkeypatch, request, name):
     if is_far := name.endswith("files"):
         monkeypatch.setattr(volume, "NAME", f"dsagent-test-{uuid.uuid4().hex}")

@@ -7,6 +7,8 @@ from playwright.sync_api import sync_playwright
 import generated
 from support import BROKEN, LINEAR, ScriptedModel, block, linear_table
 
+pytestmark = pytest.mark.service
+
 HOSTILE = '"></pre></svg><img src=x onerror="document.title=1"><script>document.title=1</script>'
 
 
