@@ -65,6 +65,9 @@ def is_readable(path: Path) -> bool:
 def environment() -> dict[str, str]:
     """Only a short list of variables is let through to a script, so that no key is."""
     kept = {name: os.environ[name] for name in _TUNING if os.environ.get(name)}
+    # LightGBM takes its number of threads from joblib's count of the cores, and would not heed the limit otherwise.
+    if kept.get("OMP_NUM_THREADS", "").isdecimal():
+        kept["LOKY_MAX_CPU_COUNT"] = kept["OMP_NUM_THREADS"]
     # OpenMP's threads spin while they wait for each other, which on a busy machine slows LightGBM many times over.
     # So do OpenBLAS's, of which NumPy and SciPy each have a set.
     spinning = {"GOMP_SPINCOUNT": "3000", "OPENBLAS_THREAD_TIMEOUT": "16"}

@@ -19,10 +19,13 @@ from dsagent.sandbox.base import Limits, SandboxUnavailable
 from dsagent.sandbox.container import DockerSandbox
 from dsagent.sandbox.local import LocalSandbox
 from dsagent.tasks.option import parse
+from dsagent.tasks.scoring import folds
 from dsagent.tasks.spec import TaskSpec
 from support import Remembering, WordEmbedder, linear_table, write_csv
 
 QDRANT = {name: os.environ.get(name) for name in ("QDRANT_URL", "QDRANT_API_KEY")}
+# LightGBM and the exports that tests run would otherwise take every core, and fight the other test process for them.
+os.environ.setdefault("LOKY_MAX_CPU_COUNT", "1")
 LIMITS = Limits(memory_mb=1200, disk_mb=200, processes=8)
 
 
@@ -82,6 +85,13 @@ def sandbox(start_sandbox):
         started = start_sandbox("docker")
     with started:
         yield Remembering(started)
+
+
+@pytest.fixture
+def two_folds(monkeypatch):
+    """Halves the sandbox jobs of a run, for tests that do not depend on the number of folds."""
+    really = folds.folds
+    monkeypatch.setattr(folds, "folds", lambda task, rows, count, seed: really(task, rows, 2, seed))
 
 
 @pytest.fixture

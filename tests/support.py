@@ -155,7 +155,8 @@ class Remembering:
         if job in self._outcomes and seconds > 10 * self._outcomes[job].seconds:
             return self._outcomes[job]
         outcome = self.sandbox.run(action, files, seconds)
-        if outcome.status == "ok" and b"sleep" not in files.get("solution.py", b"") and len(outcome.product) < 1_000_000:
+        is_plain = b"sleep" not in files.get("solution.py", b"") and len(outcome.product) < 1_000_000
+        if outcome.status == "ok" and is_plain:
             self._outcomes[job] = outcome
         return outcome
 

@@ -1,5 +1,7 @@
 import os
 import socket
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -55,6 +57,12 @@ def test_engines_in_the_home_folder_are_found(monkeypatch, place):
         Path(home, place).parent.mkdir(parents=True)
         server.bind(f"{home}/{place}")
         assert f"unix://{home}/{place}" in list(engine.addresses())
+
+
+def test_a_limit_on_threads_reaches_lightgbm(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    count = [sys.executable, "-c", "import joblib; print(joblib.cpu_count(only_physical_cores=True))"]
+    assert subprocess.check_output(count, env=installation.environment(), text=True) == "1\n"
 
 
 def test_data_among_the_libraries_is_noticed():
