@@ -5,7 +5,7 @@ import json
 import pickletools
 import re
 from collections import deque
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, cast
@@ -19,7 +19,7 @@ from .schema.column import Column
 from .schema.intake import Intake
 from .schema.joins import Join, split_join
 from .schema.rows import ColumnRoles
-from .schema.timeline import Calendar, Forecast
+from .schema.timeline import Forecast, upgrade_calendar
 from .schema.widening import Layout
 
 MODEL_FORMAT = 2
@@ -88,6 +88,9 @@ def upgrade(description: dict[str, Any], folder: Path) -> dict[str, Any]:
         in_joins = [column for join in description["joins"] for column in join["keys"] + join["sources"]]
         for column in (*description["columns"], *times, *in_joins):
             column.update(FIRST_READING, categories=column.pop("truths", ()))
+        if forecast := description["forecast"]:
+            latest = pd.read_parquet(inside(folder, LATEST))[forecast["time_column"]]
+            forecast["calendar"] = upgrade_calendar(forecast["calendar"], latest)
     return description
 
 
@@ -157,7 +160,7 @@ def _intake(folder: Path, description: dict[str, Any]) -> Intake:
         for given, join in zip(spec["join"], description["joins"], strict=True)
     }
     if stored := description["forecast"]:
-        forecast = replace(Forecast(**_tuples(stored)), calendar=Calendar(**stored["calendar"]))
+        forecast = Forecast.restored(stored, columns)
         latest = pd.read_parquet(inside(folder, LATEST)).replace({None: np.nan})
     if layout := description["layout"]:
         layout = Layout(**layout | {"time": layout["time"] and Column(**layout["time"])})

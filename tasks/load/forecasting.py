@@ -1,28 +1,39 @@
 """Recognises a forecast, and works out its calendar, its horizon and what is known in advance."""
 
 from dataclasses import replace
-from itertools import combinations
+from functools import cache
+from itertools import combinations, product
+from math import prod
 
 import numpy as np
 import pandas as pd
 
 from dsagent.runtime.errors import InputError
+from dsagent.runtime.schema.calendars import MOST_STEPS_A_ROW, Calendar
 from dsagent.runtime.schema.column import Column
+from dsagent.runtime.schema.future import days_off, note_closed_times, note_ended, places
 from dsagent.runtime.schema.rows import Rows
-from dsagent.runtime.schema.timeline import SERIES, STEP, Calendar, Forecast
+from dsagent.runtime.schema.timeline import SERIES, STEP, Forecast
 from dsagent.tasks.scoring.gaps import Gap
 from dsagent.tasks.spec import TaskSpec
 
-MOST_STEPS_A_ROW = 20
 FEWEST_STEPS, FEWEST_STEPS_TO_PERSIST = 12, 30
 DENSE = 0.7
 """The share of a series' steps, from its first to its last, that have a row."""
 MOST_KEYS = 3
+DOUBLED = 0.03
+"""Up to this share of the rows, or two of them, may share their time and series by mistake."""
 
 
-def plan_forecast(spec: TaskSpec, train: Rows, valid: Rows | None, test: Rows | None, notes: list[str]) -> Forecast:
-    """`train` ends with the rows of `valid`."""
-    time, keys = str(spec.time_column), spec.series_column
+def time_of(spec: TaskSpec, columns: list[Column]) -> Column:
+    return next(column for column in columns if column.name == spec.time_column)
+
+
+def plan_forecast(
+    spec: TaskSpec, column: Column, train: Rows, valid: Rows | None, test: Rows | None, notes: list[str]
+) -> Forecast:
+    """`column` is the time, and `train` ends with the rows of `valid`."""
+    time, keys = column.name, spec.series_column
     if spec.group_column:
         raise InputError("A forecast is validated in time, not by group. Use --series-column for --group-column.")
     if taken := {SERIES, STEP} & set(train.X.columns):
@@ -32,8 +43,8 @@ def plan_forecast(spec: TaskSpec, train: Rows, valid: Rows | None, test: Rows | 
             raise InputError(f"{name!r} places each row in its series but is blank in {blank}. Fill or remove them.")
     if train.X[time].nunique() < 4:
         raise InputError(f"{time!r} has too few different values to forecast from. Check --time-column.")
-    calendar = Calendar.of(train.X[time])
-    forecast = Forecast(calendar, time, keys)
+    calendar = Calendar.of(train.X[time], column.zone)
+    forecast = Forecast(calendar, column, keys)
     past = forecast.marked(train.X)
     if past[STEP].max() > MOST_STEPS_A_ROW * past[STEP].nunique():
         raise InputError(
@@ -42,7 +53,7 @@ def plan_forecast(spec: TaskSpec, train: Rows, valid: Rows | None, test: Rows | 
     if (twice := past.duplicated([SERIES, STEP])).any():
         raise InputError(
             f"{twice.sum()} row(s) share their {calendar.name} and series with another, such as at "
-            f"{past[time][twice].iloc[0]}. Add a --series-column that tells them apart, or sum them up."
+            f"{column.spell(past[time][twice]).iloc[0]}. Add a --series-column that tells them apart, or sum them up."
         )
     future = forecast.marked(test.X) if test else None
     season = spec.season or calendar.season
@@ -60,7 +71,13 @@ def plan_forecast(spec: TaskSpec, train: Rows, valid: Rows | None, test: Rows | 
         )
     if future is not None and (new := set(future[SERIES]) - set(past[SERIES])):
         notes.append(f"{len(new)} series of the test rows have no past, such as {min(new)!r}.")
-    return replace(forecast, horizon=horizon, gap=gap, season=season, known=known, withheld=withheld)
+    forecast = replace(forecast, horizon=horizon, gap=gap, season=season, known=known, withheld=withheld)
+    forecast = replace(forecast, days_off=days_off(past, calendar.week))
+    if future is not None:
+        note_closed_times(future, forecast, notes)
+    elif not known:
+        note_ended(past, forecast, notes)
+    return forecast
 
 
 def _reach(
@@ -100,30 +117,49 @@ def find_grid(
     times = [spec.time_column] if spec.time_column else [column.name for column in columns if column.type == "date"]
     if spec.series_column and len(times) == 1:
         return times[0], spec.series_column
-    for time in times:
-        if X[time].nunique() < (FEWEST_STEPS if strict else 2) or (strict and X[time].isna().any()):
+    for time in (column for column in columns if column.name in times):
+        if X[time.name].nunique() < (FEWEST_STEPS if strict else 2) or (strict and X[time.name].isna().any()):
             continue
-        others = [c for c in columns if c.type in ("category", "number") and c.name not in (time, *spec.known)]
-        others = [c for c in others if c.type == "category" or (X[c.name] % 1 == 0).all()]
-        names = [c.name for c in sorted(others, key=lambda c: c.type) if X[c.name].nunique() <= len(X) / 4][:8]
-        choices = [keys for count in range(MOST_KEYS + 1) for keys in combinations(names, count)]
+        if (keys := _keys(spec, columns, X, time, strict)) is not None:
+            return time.name, keys
+    return None
+
+
+def _keys(spec: TaskSpec, columns: list[Column], X: pd.DataFrame, time: Column, strict: bool) -> tuple[str, ...] | None:
+    """A regular grid with a few doubled rows comes before an uneven one, whose key may only part those rows."""
+    times = X[time.name].dropna()
+    calendar = Calendar.of(times, time.zone)
+    if not (is_even := len(times) == len(X) and calendar.fit(times) > 0.95) and strict:
+        return None
+    others = [c for c in columns if c.type in ("category", "number") and c.name not in (time.name, *spec.known)]
+    others = [c for c in others if c.type == "category" or (X[c.name] % 1 == 0).all()]
+    sizes = {c.name: X[c.name].nunique(dropna=False) for c in sorted(others, key=lambda c: c.type)}
+    names, few, count = (
+        [name for name in sizes if sizes[name] <= len(X) / 4][:8],
+        max(2, DOUBLED * len(X)),
+        times.nunique(),
+    )
+    choices = [keys for length in range(MOST_KEYS + 1) for keys in combinations(names, length)]
+    choices = [keys for keys in choices if count * prod(sizes[name] for name in keys) >= len(times) - few]
+
+    @cache
+    def doubled(keys: tuple[str, ...]) -> int:
+        return int(places(X, time, keys).duplicated().sum())
+
+    def is_regular(keys: tuple[str, ...]) -> bool:
+        steps = pd.Series(calendar.steps(times), X.index).groupby(_series(X, keys))
+        return bool(steps.size().median() >= FEWEST_STEPS and len(X) >= DENSE * (steps.max() - steps.min() + 1).sum())
+
+    for regular, most in product([True] * is_even + [False] * (not strict), (0, few)):
         for keys in [spec.series_column] if spec.series_column else choices:
-            if not X.duplicated([time, *keys]).any() and (not strict or _is_regular(X, time, keys)):
-                return time, keys
+            is_needed = strict or spec.series_column or not keys or all(map(doubled, combinations(keys, len(keys) - 1)))
+            if doubled(keys) <= most and is_needed and (not regular or is_regular(keys)):
+                return keys
     return None
 
 
 def _series(X: pd.DataFrame, keys: tuple[str, ...]) -> "pd.Series[int]":
     return X.groupby(list(keys), dropna=False).ngroup() if keys else pd.Series(0, index=X.index)
-
-
-def _is_regular(X: pd.DataFrame, time: str, keys: tuple[str, ...]) -> bool:
-    positions = pd.Series(Calendar.of(X[time]).positions(X[time]))
-    steps = positions.groupby(_series(X, keys))
-    on_grid = ((positions - positions.round()).abs() < 0.05).mean() > 0.95
-    return bool(
-        on_grid and steps.size().median() >= FEWEST_STEPS and len(X) >= DENSE * (steps.max() - steps.min() + 1).sum()
-    )
 
 
 def _varying_columns(X: pd.DataFrame, time: str, keys: tuple[str, ...]) -> list[str]:

@@ -1,15 +1,16 @@
 """Tells text, sequences and forecasts from plain tables, and gives a task its Modality."""
 
+import numpy as np
 import pandas as pd
 
 from dsagent.runtime.errors import InputError
 from dsagent.runtime.formats.reading import Table
 from dsagent.runtime.schema.column import Column
 from dsagent.runtime.schema.conversion import require_columns
-from dsagent.runtime.schema.future import fill_fixed, with_steps
+from dsagent.runtime.schema.future import fill_fixed, repeats, with_steps
 from dsagent.runtime.schema.inference import word_counts
 from dsagent.runtime.schema.rows import Rows
-from dsagent.tasks.load.forecasting import find_grid, is_forecast, plan_forecast
+from dsagent.tasks.load.forecasting import find_grid, is_forecast, plan_forecast, time_of
 from dsagent.tasks.load.sequences import find_channels, look_like_sequences
 from dsagent.tasks.modalities.forecast import Forecasting
 from dsagent.tasks.modalities.sequences import Sequences
@@ -31,8 +32,10 @@ def infer_kind(spec: TaskSpec, columns: list[Column], train: Rows, test: Rows | 
     wanted = bool(asked) or spec.modality == "time_series"
     has_text = any(column.type == "text" for column in columns)
     if spec.problem == "regression" and (wanted or not (spec.modality or spec.group_column or has_text)):
-        grid = find_grid(spec, columns, train.X, strict=not wanted)
-        if grid and (wanted or is_forecast(*grid, train, test, spec, notes)):
+        times = [c for c in columns if c.name == spec.time_column] or [c for c in columns if c.type == "date"]
+        single = train.take(np.flatnonzero(~repeats(train, times[0]))) if times else train
+        grid = find_grid(spec, columns, single.X, strict=not wanted)
+        if grid and (wanted or is_forecast(*grid, single, test, spec, notes)):
             return spec.model_copy(update={"modality": "time_series", "time_column": grid[0], "series_column": grid[1]})
         if wanted:
             raise InputError(
@@ -54,7 +57,7 @@ def set_up(
     """Makes the spec's modality, and returns the training and test rows in its form. `file` is the test file."""
     if spec.is_forecast:
         require_columns(file, [str(spec.time_column), *spec.series_column, *spec.known])
-        forecast = plan_forecast(spec, train, valid, test, notes)
+        forecast = plan_forecast(spec, time_of(spec, columns), train, valid, test, notes)
         spec = spec.model_copy(update={key: getattr(forecast, key) for key in ("horizon", "season", "known")})
         train = with_steps(train, forecast)
         test = fill_fixed(with_steps(test, forecast), train, forecast) if test else None

@@ -12,11 +12,13 @@ from dsagent.runtime.formats.records import stated_digest
 from dsagent.runtime.saved import digest
 from dsagent.runtime.schema.column import Column
 from dsagent.runtime.schema.conversion import read_rows, require_columns, row_keys
+from dsagent.runtime.schema.future import without_doubles
 from dsagent.runtime.schema.intake import Intake
 from dsagent.runtime.schema.joins import split_join
 from dsagent.runtime.schema.rows import Rows
 from dsagent.runtime.submission import Submission
 from dsagent.tasks.load.folder import PACKED, locate
+from dsagent.tasks.load.forecasting import time_of
 from dsagent.tasks.load.framing import Framing, Sources, frame, read_sources
 from dsagent.tasks.load.kinds import infer_kind, set_up
 from dsagent.tasks.load.structure import with_structure
@@ -110,6 +112,8 @@ def _read(framing: Framing, notes: list[str]) -> tuple[TaskSpec, Rows, Rows | No
     spec = infer_kind(spec, framing.columns, train.take(train.labelled), test, notes)
     # What names a row can depend on the kind.
     train = replace(train, keys=row_keys(sources.train, spec))
+    if spec.is_forecast:
+        train = without_doubles(train, sources.train, time_of(spec, framing.columns), spec.series_column, notes)
     if test and sources.test:
         test = replace(test, keys=row_keys(sources.test, spec))
     elif spec.is_forecast and not sources.valid:

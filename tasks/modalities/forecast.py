@@ -1,7 +1,7 @@
 """Handles forecasts. Each row is one series at one time, and a model predicts the steps that follow."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ import pandas as pd
 from dsagent.runtime.saved import LATEST
 from dsagent.runtime.schema.future import latest_rows, next_rows
 from dsagent.runtime.schema.rows import Positions, Rows
-from dsagent.runtime.schema.timeline import SERIES, STEP, Forecast, as_text
+from dsagent.runtime.schema.timeline import SERIES, STEP, Forecast
 from dsagent.tasks.modalities.table import POINTS, as_list
 from dsagent.tasks.profile.diagnosis import quarters, quote
 from dsagent.tasks.task import Fold, Modality, Task
@@ -29,13 +29,14 @@ class Forecasting(Modality):
 
     def told(self) -> dict[str, Any]:
         keys = ("series_columns", "horizon", "gap", "season", "known")
-        return {key: getattr(self.forecast, key) for key in keys} | {"frequency": self.forecast.calendar.name}
+        calendar = self.forecast.calendar
+        return {key: getattr(self.forecast, key) for key in keys} | {"frequency": calendar.name, "week": calendar.week}
 
     def summarised(self) -> dict[str, Any]:
         return {"frequency": self.forecast.calendar.name, "withheld": self.forecast.withheld}
 
     def saved(self, train: Rows) -> tuple[dict[str, Any], dict[str, bytes]]:
-        return {"forecast": asdict(self.forecast)}, {LATEST: latest_rows(train.X).to_parquet()}
+        return {"forecast": self.forecast.stored()}, {LATEST: latest_rows(train.X).to_parquet()}
 
     def traits(self, task: Task, rows: Rows) -> dict[str, bool]:
         return {
@@ -81,9 +82,8 @@ class Forecasting(Modality):
                 or origin - first < max(2, (last - first) * (0.4 if found else 0.2))
             ):
                 break
-            found.append(
-                (np.flatnonzero(steps <= origin), np.flatnonzero((steps > end - forecast.horizon) & (steps <= end)))
-            )
+            if len(ahead := np.flatnonzero((steps > end - forecast.horizon) & (steps <= end))):
+                found.append((np.flatnonzero(steps <= origin), ahead))
         return found[::-1]
 
     def diagnose(self, rows: Rows, fold: Positions, errors: "pd.Series") -> dict[str, "pd.Series"]:
@@ -126,7 +126,7 @@ class Forecasting(Modality):
             past = known[(known.series == name) & (known.step < own.step.min())].sort_values("step")
             past = past.tail(min(500, max(3 * forecast.horizon, 2 * forecast.season, 24)))
             own = own.iloc[:: 1 + len(own) // 500]
-            times = as_text(pd.concat([past.time, own.time]))
+            times = forecast.time.spell(pd.concat([past.time, own.time]))
             lines.append(
                 {
                     "name": name if forecast.series_columns else "",

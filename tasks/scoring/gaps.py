@@ -3,7 +3,7 @@
 import pandas as pd
 
 from dsagent.runtime.errors import InputError
-from dsagent.runtime.schema.timeline import Calendar
+from dsagent.runtime.schema.calendars import Calendar
 from dsagent.tasks.spec import GAP
 
 _UNITS = {"h": "hours", "d": "days", "w": "weeks", "mo": "months", "y": "years"}

@@ -40,8 +40,7 @@
   source: "Taylor, Short-term electricity demand forecasting using double seasonal exponential smoothing, https://doi.org/10.1057/palgrave.jors.2601589"
   example: |
     def fit(X, y, task):
-        within_day = task["frequency"].rstrip("s").endswith(("hour", "minute"))
-        season = task["season"] * (7 if within_day and X["_step"].max() > 21 * task["season"] else 1)
+        season = max(task["season"], task["week"]) if X["_step"].max() > 3 * task["week"] else task["season"]
         return [learn(X, target, task | {"season": season}) for _, target in pd.DataFrame(y).items()]
 - id: no-season
   title: Damp or drop a doubtful season

@@ -22,7 +22,7 @@ def describe(X, origins, history, task):
     features = {f"mean {window}": (at(mean(window), origins) - level) / scale for window in (1, 4, 13)}
     features["ahead"] = steps - origins
     # Hours and minutes repeat by the week as well as by the day.
-    for cycle in [season, 7 * season] if task["frequency"].endswith(("hour", "hours", "minutes")) else [season]:
+    for cycle in [season, task["week"]] if task.get("week", 0) > season else [season]:
         shape, latest = history - mean(cycle), steps - cycle * ((steps - origins - 1) // cycle + 1)
         lags = pd.DataFrame({back: at(shape, latest - back * cycle) / scale for back in range(6)})
         features |= {f"last {cycle}": lags[0], f"usual {cycle}": lags.median(axis=1), f"phase {cycle}": steps % cycle}

@@ -14,7 +14,7 @@ from ..formats.dialect import Dialect
 from ..formats.reading import Table, read_batches, read_table
 from .column import Column
 from .conversion import read_features, read_rows, row_keys
-from .future import fill_fixed, next_rows, with_steps
+from .future import fill_fixed, named, next_rows, note_closed_times, note_ended, running, with_steps, without_doubles
 from .inference import decimal_mark
 from .joins import Join, read_newer, split_join
 from .rows import ColumnRoles, Rows
@@ -112,9 +112,8 @@ class Intake:
         if forecast.known:
             names = ", ".join(repr(column.name) for column in self.inputs())
             raise InputError(f"This forecast needs a file of future rows, with the columns {names}.")
-        open_series = next_rows(self._past, forecast).X[SERIES]
-        rows = next_rows(self._past, replace(forecast, horizon=steps))
-        return rows.take(rows.X.index[rows.X[SERIES].isin(open_series)].to_numpy())
+        note_ended(self._past.X, forecast, notes)
+        return next_rows(self._past, forecast, steps)
 
     def labelled(self, path: Path, notes: list[str]) -> Rows:
         """Reads rows with their targets, to train on."""
@@ -123,6 +122,8 @@ class Intake:
         names = {table.require(name, "the target"): name for name in self.spec.target}
         table, _ = next(self._prepared([replace(table, cells=table.cells.rename(columns=names))], notes))
         rows = read_rows(table, self.columns, Targets(table, self.spec, decimal_mark(table)), self.spec, notes)
+        if self.forecast:
+            rows = without_doubles(rows, table, self.forecast.time, self.forecast.series_columns, notes)
         if blank := len(rows) - len(rows.labelled):
             notes.append(f"{path.name}: left out {blank} row(s) without a target.")
         rows = rows.take(rows.labelled)
@@ -174,11 +175,12 @@ class Intake:
         if new := set(rows.X[SERIES][ends.isna()]):
             notes.append(f"{len(new)} series have no past, such as {min(new)!r}.")
         # A series that has closed is forecast from its own end, and any other from the end of the data.
-        is_closed = ends.notna() & ~rows.X[SERIES].isin(next_rows(self._past, forecast).X[SERIES])
+        is_closed = ends.notna() & ~rows.X[SERIES].isin(running(latest, forecast)[SERIES])
         ahead = (rows.X[STEP] - ends.where(is_closed, latest[STEP].max()) - forecast.gap).to_numpy(int)
         where = f"{table.path}, line {table.cells.index[int(ahead.argmax())]}"
         self._check_reach(ahead.max(), forecast, f"{where}: this row is {ahead.max()} steps ahead")
-        return fill_fixed(rows, self._past, forecast)
+        note_closed_times(rows.X, forecast, notes)
+        return named(fill_fixed(rows, self._past, forecast), forecast)
 
     @staticmethod
     def _check_placed(rows: Rows, forecast: Forecast, path: Path) -> None:

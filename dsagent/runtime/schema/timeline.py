@@ -1,20 +1,17 @@
-"""Counts time in steps, the same way for training, test and later rows."""
+"""Places each row of a forecast in its series and on its calendar, the same way for training, test and later rows."""
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from .column import combined
+from .calendars import Calendar, MonthDay
+from .column import Column, combined
 
 SERIES, STEP = "_series", "_step"
 """The columns that forecasting scripts get beside the user's own."""
-
-_DAY = 86_400
-_EPOCH = pd.Timestamp(0)
-_NAMED = {60: "minute", 3600: "hour", _DAY: "day", 7 * _DAY: "week"}
 
 
 def as_text(values: "pd.Series") -> "pd.Series[str]":
@@ -23,68 +20,9 @@ def as_text(values: "pd.Series") -> "pd.Series[str]":
 
 
 @dataclass(frozen=True)
-class Calendar:
-    unit: Literal["number", "second", "weekday", "month"]
-    size: float
-    """Units in a step."""
-    origin: float = 0.0
-    """The first time, in units."""
-
-    @classmethod
-    def of(cls, times: "pd.Series") -> "Calendar":
-        """The step is the commonest distance between neighbouring times, of which there must be two or more."""
-        distinct = times.dropna().drop_duplicates().sort_values()
-        calendar = cls("number", 1)
-        if pd.api.types.is_datetime64_any_dtype(times):
-            days = distinct.diff().dt.total_seconds() / _DAY
-            monthly = days.min() >= 28 and (distinct.dt.day.nunique() == 1 or not (days.dropna() % 7 == 0).all())
-            working = days.median() == 1 and len(distinct) > 10 and (distinct.dt.dayofweek < 5).all()
-            calendar = cls("month" if monthly else "weekday" if working else "second", 1)
-        units = calendar._units(distinct)
-        return cls(calendar.unit, float(pd.Series(np.diff(units)).round(9).mode().iloc[0]), float(units[0]))
-
-    @property
-    def name(self) -> str:
-        size, unit = self.size, str(self.unit).replace("number", "unit")
-        if self.unit == "second" and (fitting := [seconds for seconds in _NAMED if size % seconds == 0]):
-            size, unit = size / fitting[-1], _NAMED[fitting[-1]]
-        return unit if size == 1 else f"{size:g} {unit}s"
-
-    @property
-    def season(self) -> int:
-        """Steps in the shortest natural cycle: a day, a week or a year."""
-        cycle = {"number": 1.0, "weekday": 5.0, "month": 12.0}.get(self.unit)
-        cycle = cycle or next((days * _DAY for days in (1, 7, 365.25) if days * _DAY >= 2 * self.size), self.size)
-        return 1 if self.unit == "number" else max(1, round(cycle / self.size))
-
-    def positions(self, times: "pd.Series") -> NDArray[np.float64]:
-        return (self._units(times) - self.origin) / self.size
-
-    def steps(self, times: "pd.Series") -> NDArray[np.int64]:
-        return np.rint(self.positions(times)).astype(np.int64)
-
-    def after(self, time: pd.Timestamp | float, steps: int) -> pd.Timestamp | float:
-        units = steps * self.size
-        if not isinstance(time, pd.Timestamp):
-            return time + units
-        if self.unit == "month":
-            return time + (pd.offsets.MonthEnd(int(units)) if time.is_month_end else pd.DateOffset(months=int(units)))
-        return time + (pd.offsets.BDay(int(units)) if self.unit == "weekday" else pd.Timedelta(seconds=units))
-
-    def _units(self, times: "pd.Series") -> NDArray[np.float64]:
-        if self.unit == "month":
-            times = times.dt.year * 12 + times.dt.month
-        elif self.unit == "weekday":
-            return np.busday_count(np.datetime64("1970-01-01"), times.to_numpy("datetime64[D]")).astype(float)
-        elif self.unit == "second":
-            times = (times - _EPOCH).dt.total_seconds()
-        return np.asarray(times, dtype=float)
-
-
-@dataclass(frozen=True)
 class Forecast:
     calendar: Calendar
-    time_column: str
+    time: Column
     series_columns: tuple[str, ...]
     horizon: int = 1
     gap: int = 0
@@ -93,8 +31,42 @@ class Forecast:
     known: tuple[str, ...] = ()
     withheld: tuple[str, ...] = ()
     """Columns that have a past but no known future."""
+    days_off: Mapping[str, Sequence[int]] = field(default_factory=dict)
+    """For a series that has any, the steps of each week for which it has lately had no rows."""
+
+    @property
+    def time_column(self) -> str:
+        return self.time.name
 
     def marked(self, X: pd.DataFrame) -> pd.DataFrame:
         keys = [as_text(X[name]) for name in self.series_columns]
-        series = combined(keys) if keys else "all"
-        return X.assign(**{SERIES: series, STEP: self.calendar.steps(X[self.time_column])})
+        again = X.duplicated([self.time_column, *self.series_columns]) if self.calendar.zone else None
+        steps = self.calendar.steps(X[self.time_column], again)
+        return X.assign(**{SERIES: combined(keys) if keys else "all", STEP: steps})
+
+    def stored(self) -> dict[str, Any]:
+        """The time column is stored with the other columns, so this only names it."""
+        return {key: value for key, value in asdict(self).items() if key != "time"} | {"time_column": self.time_column}
+
+    @classmethod
+    def restored(cls, stored: dict[str, Any], columns: list[Column]) -> "Forecast":
+        fields: dict[str, Any] = {
+            key: tuple(value) if isinstance(value, list) else value for key, value in stored.items()
+        }
+        time, grid = {column.name: column for column in columns}[fields.pop("time_column")], fields.pop("calendar")
+        days = tuple(MonthDay(*day) for day in grid["days"])
+        return cls(Calendar(**grid | {"open": tuple(grid["open"]), "days": days}), time, **fields)
+
+
+def upgrade_calendar(stored: dict[str, Any], latest: "pd.Series") -> dict[str, Any]:
+    """Format 1 had a unit for weekdays, counted months from the year 0, and went on from the latest time."""
+    unit, size, origin, last = stored["unit"], stored["size"], stored["origin"], latest.max()
+    if unit in ("number", "second"):
+        return asdict(Calendar(unit, size, origin).through(pd.Series([last])))
+    time_of_day = (last - last.normalize()).total_seconds()
+    if unit == "month":
+        days = (MonthDay(31 if last.is_month_end else last.day),)
+        return asdict(Calendar(unit, size, origin - 1970 * 12 - 1, days=days, time_of_day=time_of_day))
+    first = np.busday_offset(np.datetime64("1970-01-01"), int(origin))
+    working = tuple(np.flatnonzero(np.is_busday(first + np.arange(7))).tolist())
+    return asdict(Calendar("second", 86_400, 86_400 * int(first.astype(int)) + time_of_day, 7, working))

@@ -7,7 +7,6 @@ import yaml
 
 import generated
 from dsagent.runtime.errors import InputError
-from dsagent.runtime.schema.timeline import Calendar
 from dsagent.tasks.load.loading import load_task
 from dsagent.tasks.scoring.splits import make_split
 from dsagent.tasks.spec import parse_spec
@@ -88,27 +87,6 @@ def test_sequences_with_a_row_a_step_are_made_wide(tmp_path):
     assert task.test.ids.tolist()[:2] == ["t0", "t1"]
 
 
-@pytest.mark.parametrize(
-    ("frequency", "name", "season"),
-    [
-        ("30min", "30 minutes", 48),
-        ("h", "hour", 24),
-        ("D", "day", 7),
-        ("B", "weekday", 5),
-        ("W", "week", 52),
-        ("MS", "month", 12),
-        ("ME", "month", 12),
-        ("QE", "3 months", 4),
-        ("YS", "12 months", 1),
-    ],
-)
-def test_the_step_and_the_season_follow_from_dates_with_gaps(frequency, name, season):
-    times = pd.Series(pd.date_range("2001-01-01", periods=41, freq=frequency))
-    calendar = Calendar.of(times[:40].drop([3, 4, 17]))
-    assert (calendar.name, calendar.season, list(calendar.steps(times))) == (name, season, list(range(41)))
-    assert calendar.after(times[39], 1) == times[40]
-
-
 def test_series_can_have_several_keys_and_columns_that_never_change(tmp_path):
     table = pd.concat([SALES.assign(item=item, aisle=f"{item}{item}") for item in "pq"])
     future = table.week == table.week.max()
@@ -148,7 +126,7 @@ def test_last_rows_without_a_target_are_the_ones_to_forecast(tmp_path):
 @pytest.mark.parametrize(
     ("spec", "words"),
     [
-        ({"time_column": "week", "series_column": "promo"}, "share their week and series"),
+        ({"time_column": "week", "series_column": "promo"}, r"lines \d+ and \d+: these rows differ"),
         ({"horizon": 3, "group_column": "store"}, "not by group"),
         ({"horizon": 60}, "shorten --gap or --horizon"),
         ({"horizon": 3, "modality": "tabular"}, "--horizon is for forecasting"),
