@@ -3,13 +3,17 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
+
 from dsagent.runtime.formats.dialect import Dialect
 from dsagent.runtime.formats.reading import read_table
+from dsagent.runtime.formats.spelling import spelt_value
 from dsagent.runtime.schema.conversion import read_features
 from dsagent.runtime.schema.inference import decimal_mark
 from dsagent.tasks.load.columns import type_columns
 from dsagent.tasks.load.folder import locate
-from dsagent.tasks.load.loading import load_task
+from dsagent.tasks.load.loading import read_task
+from dsagent.tasks.load.structure import with_structure
 from dsagent.tasks.spec import TaskSpec
 
 
@@ -32,21 +36,26 @@ class Inspection:
 
 def inspect_data(data: Path, given: TaskSpec) -> Inspection:
     path, spec = locate(data, given)
-    task = load_task(data, given) if spec.target else None
     table = read_table(path, Dialect.of(spec))
+    task = with_structure(read_task(data, given, table=table)) if spec.target else None
     types = {there: kind for name, kind in spec.types.items() if (there := table.find(name))}
-    notes, own = list(table.notes), {column.name: column for column in task.columns} if task else {}
-    columns = type_columns(table, list(table.cells.columns), TaskSpec(types=types), decimal_mark(table), own, notes)
-    values = read_features(table, columns, notes)
+    notes, known = list(table.notes), {column.name: column for column in task.columns} if task else {}
+    others = [name for name in table.cells.columns if name not in known]
+    known |= {c.name: c for c in type_columns(table, others, TaskSpec(types=types), decimal_mark(table), {}, notes)}
+    columns = [known[name] for name in table.cells.columns]
+    # The task's values serve if its rows are the file's, so that a large file is converted only once.
+    is_alike = task and len(task.train) == len(table.cells) and not (task.layout or task.spec.is_forecast or spec.valid)
+    values = dict(task.train.X.items()) if task and is_alike else {}
+    values |= read_features(table, [column for column in columns if column.name not in values], notes).items()
     found = Inspection(len(table.cells), {column.name: column.type for column in columns})
     for column in columns:
-        cells = values[column.name] if column.name in values else column.convert(table.text(column.name).astype(object))
-        found.missing[column.name] = int(cells.isna().sum())
-        shown = cells.dropna().head(1000).drop_duplicates().head(3)
-        texts = shown.map("{:.12g}".format) if column.type == "number" else shown.astype(str)
-        found.examples[column.name] = [text[:40] for text in texts]
-        if column.type == "number" and cells.notna().any():
-            found.medians[column.name] = float(cells.median())
+        cells = values[column.name] if column.name in values else table.text(column.name).replace("", None)
+        present = cells.dropna()
+        found.missing[column.name] = len(cells) - len(present)
+        shown = "{:.12g}".format if column.type == "number" else spelt_value
+        found.examples[column.name] = [shown(value)[:40] for value in list(dict.fromkeys(present.iloc[:1000]))[:3]]
+        if column.type == "number" and len(present):
+            found.medians[column.name] = float(np.median(present))
     found.notes = task.notes if task else notes
     if task:
         found.target, found.kind, found.metric = list(task.spec.target), task.kind, task.metric.name

@@ -87,7 +87,7 @@ def _whole_rows(pieces: Iterable[str], separator: str) -> Iterator[str | None]:
     rows = re.compile(rf'(?:(?:[^"\n]++|(?<!{inner}){_QUOTED} *(?!{inner})|(?<={inner})")*+\n)*+')
     for piece in pieces:
         text = rest + piece + "\n" * (not piece.endswith("\n"))
-        if f'{separator} "' in text or '  "' in text or '\n "' in text:
+        if '"' in text and (f'{separator} "' in text or '  "' in text or '\n "' in text):
             text = re.sub(rf"(?<!{inner}) *({_QUOTED})", r"\1", text)
         end = found.end() if '"' in text and (found := rows.match(text)) else len(text)
         if end:
@@ -121,14 +121,19 @@ def _parse(path: Path, text: str, line: int, separator: str, has_quotes: bool, w
     if longer:
         return _parse(path, text, line, separator, has_quotes, max(longer))
     columns, spans = [column.combine_chunks() for column in table.columns], np.zeros(len(table), int)
-    widths = np.sum([column.is_valid().to_numpy(False) for column in columns], axis=0)
-    columns = [column.fill_null("") for column in columns]
+    widths = np.full(len(table), len(columns)) - sum(np.asarray(c.is_null()) for c in columns if c.null_count)
+    columns = [column.fill_null("") if column.null_count else column for column in columns]
     if len(table) < ends:
         spans = np.sum([pc.count_substring(column, "\n").to_numpy() for column in columns], axis=0)
     if len(spare := np.flatnonzero(widths > width)):
         widths[spare[np.all([pc.equal(cells.take(spare), "").to_numpy(False) for cells in columns], axis=0)]] = 0
     lines = line + np.arange(len(table)) + spans.cumsum() - spans
-    return Block(lines, widths, list(map(pc.utf8_trim_whitespace, columns))), spans
+    return Block(lines, widths, list(map(_stripped, columns))), spans
+
+
+def _stripped(cells: Any) -> Any:
+    """Most columns hold no space at all, which is much quicker to see. As signed bytes, all spaces are 32 or less."""
+    return pc.utf8_trim_whitespace(cells) if np.frombuffer(cells.buffers()[2], np.int8).min(initial=33) <= 32 else cells
 
 
 def _are_rows(lines: list[str], separator: str, width: int) -> bool:

@@ -60,7 +60,9 @@ def _suspects(cells: pd.DataFrame, names: list[str]) -> tuple[dict[int, str], ND
     labels, is_named = dict[int, str](), np.zeros(len(cells), bool)
     for name in names:
         texts = pa.array(as_text(cells[name]))
-        named = np.asarray(pc.and_(pc.less(pc.binary_length(texts), 80), pc.match_substring_regex(texts, _LABEL)))
+        words = texts.filter(pc.match_substring_regex(texts, r"^[-+.,\d]*[^-+.,\d]")).unique()
+        words = words.filter(pc.less(pc.binary_length(words), 80))
+        named = np.asarray(pc.is_in(texts, words.filter(pc.match_substring_regex(words, _LABEL))))
         blank = np.asarray(pc.equal(texts, ""))
         unlabelled = np.flatnonzero(blank).tolist() if blank.mean() < 1 / 3 else []
         called = dict(zip(np.flatnonzero(named).tolist(), texts.filter(named).to_pylist(), strict=True))
