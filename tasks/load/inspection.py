@@ -13,7 +13,6 @@ from dsagent.runtime.schema.inference import decimal_mark
 from dsagent.tasks.load.columns import type_columns
 from dsagent.tasks.load.folder import locate
 from dsagent.tasks.load.loading import read_task
-from dsagent.tasks.load.structure import with_structure
 from dsagent.tasks.spec import TaskSpec
 
 
@@ -37,7 +36,7 @@ class Inspection:
 def inspect_data(data: Path, given: TaskSpec) -> Inspection:
     path, spec = locate(data, given)
     table = read_table(path, Dialect.of(spec))
-    task = with_structure(read_task(data, given, table=table)) if spec.target else None
+    task = read_task(data, given, table=table) if spec.target else None
     types = {there: kind for name, kind in spec.types.items() if (there := table.find(name))}
     notes, known = list(table.notes), {column.name: column for column in task.columns} if task else {}
     others = [name for name in table.cells.columns if name not in known]
