@@ -11,7 +11,7 @@ import pandas as pd
 from dsagent.runtime.errors import InputError
 from dsagent.runtime.schema.calendars import MOST_STEPS_A_ROW, Calendar
 from dsagent.runtime.schema.column import Column
-from dsagent.runtime.schema.future import days_off, note_closed_times, note_ended, places
+from dsagent.runtime.schema.future import days_off, note_closed_times, note_left_out, places, without_strays
 from dsagent.runtime.schema.rows import Rows
 from dsagent.runtime.schema.timeline import SERIES, STEP, Forecast
 from dsagent.tasks.scoring.gaps import Gap
@@ -27,6 +27,15 @@ DOUBLED = 0.03
 
 def time_of(spec: TaskSpec, columns: list[Column]) -> Column:
     return next(column for column in columns if column.name == spec.time_column)
+
+
+def on_calendar(time: Column, train: Rows, valid: Rows | None, notes: list[str]) -> tuple[Rows, Rows | None]:
+    """Leaves out the odd row at a time that is otherwise closed."""
+    times = (train.followed_by(valid) if valid else train).X[time.name]
+    if times.nunique() < FEWEST_STEPS:
+        return train, valid
+    calendar = Calendar.of(times, time.zone)
+    return without_strays(train, calendar, time, notes), valid and without_strays(valid, calendar, time, notes)
 
 
 def plan_forecast(
@@ -72,11 +81,11 @@ def plan_forecast(
     if future is not None and (new := set(future[SERIES]) - set(past[SERIES])):
         notes.append(f"{len(new)} series of the test rows have no past, such as {min(new)!r}.")
     forecast = replace(forecast, horizon=horizon, gap=gap, season=season, known=known, withheld=withheld)
-    forecast = replace(forecast, days_off=days_off(past, calendar.week))
+    forecast = replace(forecast, days_off=days_off(past, calendar.week), holidays=calendar.holidays(past[time]))
     if future is not None:
         note_closed_times(future, forecast, notes)
     elif not known:
-        note_ended(past, forecast, notes)
+        note_left_out(past, forecast, notes)
     return forecast
 
 

@@ -18,7 +18,7 @@ from dsagent.runtime.schema.joins import split_join
 from dsagent.runtime.schema.rows import Rows
 from dsagent.runtime.submission import Submission
 from dsagent.tasks.load.folder import PACKED, locate
-from dsagent.tasks.load.forecasting import time_of
+from dsagent.tasks.load.forecasting import on_calendar, time_of
 from dsagent.tasks.load.framing import Framing, Sources, frame, read_sources
 from dsagent.tasks.load.kinds import infer_kind, set_up
 from dsagent.tasks.load.structure import with_structure
@@ -120,6 +120,8 @@ def _read(framing: Framing, notes: list[str]) -> tuple[TaskSpec, Rows, Rows | No
         train, test = _without_future(train, str(spec.time_column), notes)
     train = labelled(train, sources.train)
     valid = labelled(read(sources.valid, 2), sources.valid) if sources.valid else None
+    if spec.is_forecast:
+        train, valid = on_calendar(time_of(spec, framing.columns), train, valid, notes)
     return spec, train.followed_by(valid) if valid else train, valid, test
 
 

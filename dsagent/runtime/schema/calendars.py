@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,11 +11,10 @@ from numpy.typing import NDArray
 DAY, WEEK = 86_400, 7 * 86_400
 BY_CHANCE = 0.05
 """Steps are taken to be closed if rows that are missing at random would look like that less often than this."""
-MOST_STEPS_A_ROW = 20
+MOST_STEPS_A_ROW, RECENT_WEEKS = 20, 8
 
 _NAMED = {60: "minute", 3600: "hour", DAY: "day", WEEK: "week"}
 _ANY_DAY, _WORKING = "Mon Tue Wed Thu Fri Sat Sun", "Mon Tue Wed Thu Fri"
-_Times = TypeVar("_Times", bound="pd.Series")
 
 
 class MonthDay(NamedTuple):
@@ -29,8 +28,8 @@ class MonthDay(NamedTuple):
     def within(self, months: NDArray[np.datetime64]) -> NDArray[np.datetime64]:
         start = np.minimum(months.astype("M8[D]") + (self.day - 1), (months + 1).astype("M8[D]") - 1)
         if self.nth > 0:
-            return np.busday_offset(start, self.nth - 1, "modifiedfollowing", self.weekdays)
-        return np.busday_offset(start, self.nth + 1, "modifiedpreceding", self.weekdays)
+            return np.asarray(np.busday_offset(start, self.nth - 1, "modifiedfollowing", self.weekdays))
+        return np.asarray(np.busday_offset(start, self.nth + 1, "modifiedpreceding", self.weekdays))
 
 
 _MONTH_DAYS = [
@@ -72,10 +71,12 @@ class Calendar:
             time_of_day = (times - times.dt.normalize()).dt.total_seconds().mode().iloc[0]
             return cls("month", 1, days=days, time_of_day=float(time_of_day))._spaced(times)._opened(times)
         local = cls("second", 1)._spaced(times)._opened(times)
-        if not zone or local.cycle > 1:
+        if not zone:
             return local
-        # Round the clock, the day on which the clocks go back has 25 hours, and each of them needs a step.
         passing = cls("second", 1, zone=zone)._spaced(times)
+        if local.cycle > 1:
+            return passing if local.size < passing.size and passing.fit(times) == 1 else local
+        # Round the clock, the day on which the clocks go back has 25 hours, and each of them needs a step.
         return passing if local.size <= 3600 or passing.fit(times) > local.fit(times) else local
 
     @property
@@ -125,19 +126,30 @@ class Calendar:
         days = self._days_of(months.astype("M8[M]"))[np.arange(len(steps)), places]
         return pd.Series(days.astype("M8[ns]")) + pd.Timedelta(seconds=self.time_of_day)
 
-    def is_step(self, times: "pd.Series") -> NDArray[np.bool_]:
-        ticks = self._ticks(times)
-        return np.asarray((np.abs(ticks - np.rint(ticks)) < 0.05) & np.isin(np.rint(ticks) % self.cycle, self.open))
+    def is_closed(self, times: "pd.Series") -> NDArray[np.bool_]:
+        return np.isin(np.rint(self._ticks(times)) % self.cycle, self.open, invert=True)
 
     def fit(self, times: "pd.Series") -> float:
         """The share of the times that are steps."""
-        return float(self.is_step(times).mean())
+        ticks = self._ticks(times)
+        return float(((np.abs(ticks - np.rint(ticks)) < 0.05) & np.isin(np.rint(ticks) % self.cycle, self.open)).mean())
 
     def through(self, times: "pd.Series") -> "Calendar":
         """Moves the grid by less than half a tick, so that it passes through most of these times."""
         ticks = self._ticks(times)
         miss = np.quantile(ticks - np.rint(ticks), 0.5, method="nearest") if self.unit != "month" else 0
         return replace(self, origin=round(self.origin + float(miss) * self.size, 6 if self.unit == "second" else 9))
+
+    def holidays(self, times: "pd.Series") -> tuple[str, ...]:
+        """Finds the dates, such as 12-25, that were steps in several years and never had a row."""
+        if self.unit != "second" or self.size > DAY:
+            return ()
+        days = pd.date_range(times.min().normalize(), times.max())
+        days = days[days.dayofweek.isin(times.dt.dayofweek)]
+        seen = pd.Series(days.isin(times.dt.normalize())).groupby(days.strftime("%m-%d").to_numpy())
+        chances, rows = seen.size(), seen.sum()
+        misses = 1 - rows.sum() / chances[(rows > 0) | (chances == 1)].sum()
+        return tuple(chances.index[(rows == 0) & (chances > 1) & unlikely(chances, 0, misses, len(chances))])
 
     def _ticks(self, times: "pd.Series", again: "pd.Series[bool] | None" = None) -> NDArray[np.float64]:
         if self.unit == "month":
@@ -185,22 +197,35 @@ class Calendar:
             ways = [(seconds, days), (days % 7, days), *ways]
         is_open, is_past = np.ones(len(grid), bool), grid <= ticks[-1]
         # What is missing at random is measured where a step is known to exist.
-        misses = 1 - seen[is_past & np.isin(places, places[seen])].mean()
+        is_usual = np.bincount(places, seen)[places] > ticks[-1] / cycle / 8
+        misses = 1 - seen[is_past & is_usual].mean() if is_usual.any() else 1
         for kinds, occasions in ways:
-            chances = pd.Series(occasions[is_open & is_past]).groupby(kinds[is_open & is_past]).nunique()
-            never = chances.drop(np.unique(kinds[seen]))
-            is_open &= ~np.isin(kinds, never.index[(never > 1) & (misses**never * len(chances) < BY_CHANCE)])
+            chances, rows, lately = (
+                pd.Series(occasions).where(is_open & which).groupby(kinds).nunique()
+                for which in (is_past, seen, seen & (grid > ticks[-1] - RECENT_WEEKS * cycle))
+            )
+            # One late opening does not make a habit.
+            is_rare = (chances > 1) & (lately <= 1) & (rows <= (chances >= 12) + chances // 50)
+            is_closed = is_rare & unlikely(chances, rows, misses, len(chances))
+            is_open &= ~np.isin(kinds, chances.index[is_closed])
         kept = np.flatnonzero(is_open[: int(cycle)])
         # With one step left, the grid is merely too fine.
-        return replace(self, cycle=int(cycle), open=tuple(kept.tolist())) if 1 < len(kept) < cycle else self
+        closed = replace(self, cycle=int(cycle), open=tuple(kept.tolist()))
+        return closed if 1 < len(kept) < cycle and closed.fit(times) > 0.95 else self
 
 
-def in_zone(times: _Times, zone: str | None, again: "pd.Series[bool] | None" = None) -> _Times:
+def unlikely(chances: Any, rows: Any, misses: Any, tries: int) -> Any:
+    """Whether so few rows in so many chances are no accident, if `misses` of all are missing and `tries` are judged."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.log(tries) + rows * np.log(chances) + (chances - rows) * np.log(misses) < np.log(BY_CHANCE)
+
+
+def in_zone(times: "pd.Series", zone: str | None, again: "pd.Series[bool] | None" = None) -> "pd.Series":
     """When the clocks go back they show an hour twice. `again` marks the times that are meant as the second."""
     if not zone:
         return times
     is_first = np.ones(len(times), bool) if again is None else ~again.to_numpy()
-    return times.dt.tz_localize(zone, ambiguous=is_first, nonexistent="shift_forward")  # type: ignore[return-value]
+    return pd.Series(times.dt.tz_localize(zone, ambiguous=is_first, nonexistent="shift_forward"))
 
 
 def _month_days(times: "pd.Series") -> tuple[MonthDay, ...]:

@@ -8,12 +8,10 @@ import pandas as pd
 from ..errors import InputError, counted, listed
 from ..formats.dialect import loosely
 from ..formats.reading import Table
-from .calendars import BY_CHANCE, in_zone
+from .calendars import RECENT_WEEKS, Calendar, in_zone, unlikely
 from .column import Column
 from .rows import Rows
 from .timeline import SERIES, STEP, Forecast, as_text
-
-RECENT_WEEKS = 8
 
 
 def with_steps(rows: Rows, forecast: Forecast) -> Rows:
@@ -59,6 +57,18 @@ def without_doubles(rows: Rows, table: Table, time: Column, keys: tuple[str, ...
     return rows.take(np.flatnonzero(~is_repeat))
 
 
+def without_strays(rows: Rows, calendar: Calendar, time: Column, notes: list[str]) -> Rows:
+    """A row at a time that is otherwise closed has no step of its own."""
+    times = rows.X[time.name].dropna()
+    if not len(strays := times[calendar.is_closed(times)]):
+        return rows
+    notes.append(
+        f"Left out {counted(len(strays), 'row')} at a time that hardly ever has one, such as "
+        f"{time.spell(strays[:1]).iloc[0]}. Such times are taken to be closed, and are not forecast."
+    )
+    return rows.take(rows.X.index.difference(strays.index).to_numpy())
+
+
 def fill_fixed(test: Rows, train: Rows, forecast: Forecast) -> Rows:
     """What never changes within a series need not be repeated in the test file."""
     fixed = [name for name in train.X.columns if test.X[name].isna().all() and name not in forecast.withheld]
@@ -68,7 +78,7 @@ def fill_fixed(test: Rows, train: Rows, forecast: Forecast) -> Rows:
 
 def note_closed_times(X: pd.DataFrame, forecast: Forecast, notes: list[str]) -> None:
     times = X[forecast.time_column]
-    if forecast.calendar.cycle > 1 and len(closed := times[~forecast.calendar.is_step(times)]):
+    if len(closed := times[forecast.calendar.is_closed(times)]):
         notes.append(
             f"The training rows have no times like {forecast.time.spell(closed[:1]).iloc[0]}, which is true of "
             f"{counted(len(closed), 'row')} to forecast. Each is forecast as the next step that they do have. "
@@ -88,7 +98,7 @@ def days_off(past: pd.DataFrame, week: int) -> dict[str, list[int]]:
     counts, chances = seen.to_numpy(), weeks[seen.index].to_numpy()[:, None]
     is_rare = (counts <= chances / 6) & (chances > 2)
     usual = np.where(is_rare, 0, counts).sum(axis=1) / np.maximum(1, (~is_rare * chances).sum(axis=1))
-    is_off = is_rare & (week * chances**counts * (1 - usual[:, None]) ** (chances - counts) < BY_CHANCE)
+    is_off = is_rare & unlikely(chances, counts, 1 - usual[:, None], week)
     return {name: np.flatnonzero(row).tolist() for name, row in zip(seen.index, is_off, strict=True) if row.any()}
 
 
@@ -100,23 +110,27 @@ def running(past: pd.DataFrame, forecast: Forecast) -> pd.DataFrame:
     return latest[is_recent].sort_values(SERIES)
 
 
-def note_ended(past: pd.DataFrame, forecast: Forecast, notes: list[str]) -> None:
+def note_left_out(past: pd.DataFrame, forecast: Forecast, notes: list[str], horizon: int | None = None) -> None:
+    """Says what `next_rows` leaves out."""
     if ended := sorted(set(past[SERIES]) - set(running(past, forecast)[SERIES])):
         notes.append(
             f"These series ended before the others, so they are left out of the forecast: {listed(ended, 10)}. "
             "To forecast one, give its coming rows in a file."
         )
+    X = _coming(past, forecast, horizon)
+    if len(off := X[_is_off(X, forecast)]):
+        when = f"at a time that is usually closed, such as {' '.join(_names(off[:1], forecast).iloc[0])}"
+        if len(off) < len(X):
+            notes.append(f"The forecast leaves out {counted(len(off), 'row')} {when}.")
+        else:
+            notes.append(f"Every coming step is {when}. The forecast says what would happen if it were open.")
 
 
 def next_rows(train: Rows, forecast: Forecast, horizon: int | None = None) -> Rows:
     """Makes the coming steps of each series that is still running, for a user who gave no test file."""
     time, past = forecast.time_column, train.X
-    steps = past[STEP].max() + forecast.gap + 1 + np.arange(horizon or forecast.horizon)
-    times = forecast.calendar.times(steps)
-    X = running(past, forecast).drop(columns=[time, STEP]).merge(pd.DataFrame({time: times, STEP: steps}), how="cross")
-    off = [(name, step) for name, steps in forecast.days_off.items() for step in steps]
-    if off and not (is_off := pd.MultiIndex.from_arrays([X[SERIES], X[STEP] % forecast.calendar.week]).isin(off)).all():
-        X = X[~is_off].reset_index(drop=True)
+    X = _coming(past, forecast, horizon)
+    X = X if (is_off := _is_off(X, forecast)).all() else X[~is_off].reset_index(drop=True)
     keys = _names(X, forecast)
     if forecast.calendar.zone:
         X[time] = X[time].dt.tz_localize(None)
@@ -134,6 +148,20 @@ def named(rows: Rows, forecast: Forecast) -> Rows:
 def latest_rows(past: pd.DataFrame) -> pd.DataFrame:
     """Keeps the last row of each series, which is all of the past that later rows need."""
     return past.sort_values(STEP, kind="stable").drop_duplicates(SERIES, keep="last").reset_index(drop=True)
+
+
+def _coming(past: pd.DataFrame, forecast: Forecast, horizon: int | None) -> pd.DataFrame:
+    steps = past[STEP].max() + forecast.gap + 1 + np.arange(horizon or forecast.horizon)
+    times = pd.DataFrame({forecast.time_column: forecast.calendar.times(steps), STEP: steps})
+    return running(past, forecast).drop(columns=times.columns).merge(times, how="cross")
+
+
+def _is_off(X: pd.DataFrame, forecast: Forecast) -> "pd.Series[bool]":
+    off = {(name, step) for name, steps in forecast.days_off.items() for step in steps}
+    is_off = pd.Series(list(zip(X[SERIES], X[STEP] % (forecast.calendar.week or 1), strict=True))).isin(off)
+    if forecast.holidays:
+        is_off |= X[forecast.time_column].dt.strftime("%m-%d").isin(forecast.holidays)
+    return is_off
 
 
 def _names(X: pd.DataFrame, forecast: Forecast) -> pd.DataFrame:

@@ -14,7 +14,17 @@ from ..formats.dialect import Dialect
 from ..formats.reading import Table, read_batches, read_table
 from .column import Column
 from .conversion import read_features, read_rows, row_keys
-from .future import fill_fixed, named, next_rows, note_closed_times, note_ended, running, with_steps, without_doubles
+from .future import (
+    fill_fixed,
+    named,
+    next_rows,
+    note_closed_times,
+    note_left_out,
+    running,
+    with_steps,
+    without_doubles,
+    without_strays,
+)
 from .inference import decimal_mark
 from .joins import Join, read_newer, split_join
 from .rows import ColumnRoles, Rows
@@ -112,7 +122,7 @@ class Intake:
         if forecast.known:
             names = ", ".join(repr(column.name) for column in self.inputs())
             raise InputError(f"This forecast needs a file of future rows, with the columns {names}.")
-        note_ended(self._past.X, forecast, notes)
+        note_left_out(self._past.X, forecast, notes, steps)
         return next_rows(self._past, forecast, steps)
 
     def labelled(self, path: Path, notes: list[str]) -> Rows:
@@ -124,6 +134,7 @@ class Intake:
         rows = read_rows(table, self.columns, Targets(table, self.spec, decimal_mark(table)), self.spec, notes)
         if self.forecast:
             rows = without_doubles(rows, table, self.forecast.time, self.forecast.series_columns, notes)
+            rows = without_strays(rows, self.forecast.calendar, self.forecast.time, notes)
         if blank := len(rows) - len(rows.labelled):
             notes.append(f"{path.name}: left out {blank} row(s) without a target.")
         rows = rows.take(rows.labelled)

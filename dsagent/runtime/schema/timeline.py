@@ -33,6 +33,8 @@ class Forecast:
     """Columns that have a past but no known future."""
     days_off: Mapping[str, Sequence[int]] = field(default_factory=dict)
     """For a series that has any, the steps of each week for which it has lately had no rows."""
+    holidays: tuple[str, ...] = ()
+    """Dates that never had a row. They count as steps, or the weekdays after them would be out of step."""
 
     @property
     def time_column(self) -> str:

@@ -145,6 +145,29 @@ def test_each_series_has_its_own_days_off(tmp_path):
     assert [weekdays(coming, shop) for shop in shops] == [[*range(7)], [*range(1, 7)], [*range(6)], [*range(7)]]
 
 
+@pytest.mark.parametrize(
+    ("pattern", "stray"),
+    [
+        ("closed on Sundays", "2021-01-03"),
+        ("three days a week", "2021-03-02"),
+        ("weekends", "2021-05-03"),
+        ("opening hours", "2021-01-20 22:00"),
+    ],
+)
+def test_one_opening_out_of_hours_is_left_out(tmp_path, pattern, stray):
+    times, _, season = PATTERNS[pattern]
+    task = load(tmp_path, series([*times[:-4], pd.Timestamp(stray)]), horizon=4)
+    assert (task.spec.season, list(intake(task).coming(None, []).X.when)) == (season, list(times[-4:]))
+    assert f"such as {stray}" in " ".join(task.notes)
+
+
+def test_a_date_that_never_had_a_row_is_not_forecast(tmp_path):
+    days = only(every("D", 1087, "2021-01-01"), lambda t: ~t.strftime("%m-%d").isin(["12-25", "05-01"]))
+    task = load(tmp_path, series(days), horizon=4)
+    assert (task.spec.season, list(intake(task).coming(None, []).X.when.dt.day)) == (7, [24, 26, 27])
+    assert "such as 2023-12-25" in " ".join(task.notes)
+
+
 def test_a_closed_day_that_is_asked_for_gets_a_note(tmp_path):
     past, notes = series(only(DAYS[:70], lambda t: t.dayofweek < 6)), []
     task = load(tmp_path, past, pd.DataFrame({"when": DAYS[69:75]}))
