@@ -8,8 +8,10 @@ from types import SimpleNamespace
 import pytest
 
 from dsagent import api, environment, scripting
+from dsagent.agents.scripts.syntax import imported_modules
 from dsagent.agents.settings import Adaptation, Settings
 from dsagent.casebank.bank import CaseBank
+from dsagent.casebank.catalogue import shipped_cases
 from dsagent.casebank.stores import FolderStore
 from dsagent.cli import app
 from dsagent.orchestration.runs.observer import Observer
@@ -17,6 +19,7 @@ from dsagent.orchestration.runs.run_folder import RunFolder
 from dsagent.request import RunRequest
 from dsagent.sandbox.base import Limits, SandboxUnavailable
 from dsagent.sandbox.container import DockerSandbox
+from dsagent.sandbox.inside.names import ON_DEMAND
 from dsagent.sandbox.local import LocalSandbox
 from dsagent.tasks.option import parse
 from dsagent.tasks.scoring import folds
@@ -94,14 +97,33 @@ def two_folds(monkeypatch):
     monkeypatch.setattr(folds, "folds", lambda task, rows, count, seed: really(task, rows, 2, seed))
 
 
+@pytest.fixture(scope="session")
+def light_cases():
+    """Leaves out the solutions that are slow, and those whose libraries would slow every later job in the sandbox."""
+
+    def is_light(case):
+        modules = set().union(*map(imported_modules, case.code.values()))
+        return case.cost <= 2 and not modules & ON_DEMAND.keys()
+
+    return [case for case in shipped_cases() if "solution" not in case.banks or is_light(case)]
+
+
 @pytest.fixture
-def bank(tmp_path):
-    return CaseBank(FolderStore(tmp_path / "bank"), WordEmbedder())
+def bank(tmp_path, light_cases, request):
+    """Only a test that is marked as slow gets every shipped solution."""
+    is_slow = any(map(request.node.get_closest_marker, ("shipped", "real_model")))
+    return CaseBank(FolderStore(tmp_path / "bank"), WordEmbedder(), None if is_slow else light_cases)
 
 
 @pytest.fixture
 def table_path(tmp_path):
     return write_csv(tmp_path / "table.csv", linear_table())
+
+
+@pytest.fixture
+def warm_sandbox(monkeypatch, sandbox):
+    """Later runs get the sandbox that is already started, and open their own bank and model."""
+    monkeypatch.setattr(api, "open_sandbox", lambda *_: contextlib.nullcontext(sandbox))
 
 
 @pytest.fixture

@@ -13,6 +13,8 @@ from dsagent.agents.settings import SeatSettings, Settings
 from dsagent.tasks.spec import TaskSpec
 from support import Answers, ScriptedModel, chat_endpoint, linear_table, write_csv
 
+pytestmark = pytest.mark.usefixtures("two_folds")
+
 STORED = Path(__file__).parent / "stored"
 METRIC = "open('ran', 'w').close()\ndef gap(actual, predicted):\n    return abs(actual - predicted).mean()\n"
 

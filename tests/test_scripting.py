@@ -13,6 +13,8 @@ from jupyter_client.manager import start_new_kernel
 import dsagent
 from support import LINEAR, ScriptedModel, bank_with, block, chat_endpoint, linear_table
 
+pytestmark = pytest.mark.usefixtures("two_folds")
+
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
 QUICK = {"target": "y", "iterations": 1, "replays": 0}
 

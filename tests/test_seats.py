@@ -12,6 +12,8 @@ from dsagent.agents.models.choice import prepare_model
 from dsagent.orchestration.runs import budget
 from support import BROKEN, LINEAR, WORSE, Answers, ScriptedModel, chat_endpoint
 
+pytestmark = pytest.mark.usefixtures("two_folds")
+
 
 def test_a_person_sees_the_models_prompt_and_draft_and_their_plan_is_carried_out(run_with):
     model, person = ScriptedModel(), Answers("Fit a line.\nUse a and b.")

@@ -136,6 +136,7 @@ def test_a_researcher_uses_her_own_bank_alone(dsagent, own, sandbox, table_path)
 
     code = "import sys; from dsagent.cli.app import run; print(run(sys.argv[1:]), *sys.modules)"
     options = ["develop", table_path, "--target", "y", "--model", "none", "--no-retain", "--out", "run", *mine]
+    options += ["--valid", write_csv("valid.csv", linear_table(40, seed=2))]
     shown = subprocess.run([sys.executable, "-c", code, *options], capture_output=True, text=True, check=True).stdout
     assert re.search(rf"replay.*: {line['id']} *\n", shown)
     assert not {"sentence_transformers", "torch", "qdrant_client"} & set(shown.split())

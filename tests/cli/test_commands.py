@@ -16,6 +16,7 @@ from support import BROKEN, LINEAR, ScriptedModel, WordEmbedder, block, chat_end
 ROOT = Path(__file__).resolve().parents[2]
 
 
+@pytest.mark.usefixtures("two_folds")
 def test_a_whole_run_through_an_endpoint(dsagent, sandbox, table_path, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-the-right-key")
     model = ScriptedModel(plan=["Try [bold]this[/bold] \x1b[2J now."], write=[block(BROKEN)])
@@ -124,8 +125,10 @@ def test_help_imports_nothing_heavy():
 @pytest.mark.skipif(os.name == "nt", reason="sends SIGINT")
 def test_ctrl_c_stops_a_running_script_and_keeps_the_best(sandbox, table_path, tmp_path):
     model = ScriptedModel(write=[block(LINEAR), block("def fit(X, y, task):\n    while True: pass")])
+    write_csv(tmp_path / "valid.csv", linear_table(40, seed=1))
     with chat_endpoint(model) as url:
         command = f"develop table.csv --target y --model m --base-url {url} --replays 0 --script-seconds 9999 --out run"
+        command += " --no-shipped-cases --no-retain --valid valid.csv"
         with subprocess.Popen(
             [sys.executable, "-m", "dsagent", *command.split()],
             stdout=subprocess.PIPE,

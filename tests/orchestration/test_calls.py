@@ -15,6 +15,8 @@ from dsagent.orchestration.runs import budget
 from dsagent.scripting import develop, resume
 from support import BROKEN, LINEAR, ScriptedModel, block, completion, linear_table, serve, step_of, write_csv
 
+pytestmark = pytest.mark.usefixtures("two_folds")
+
 
 @pytest.fixture
 def valid(tmp_path):

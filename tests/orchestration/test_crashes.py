@@ -56,6 +56,7 @@ def test_a_cut_before_or_after_any_message(run_with, seat_model, tmp_path, monke
         assert (folder / "predictions.csv").read_text() == (whole.path / "predictions.csv").read_text()
 
 
+@pytest.mark.usefixtures("two_folds")
 def test_a_full_disk(dsagent, seat_model, table_path, monkeypatch):
     model = seat_model(steady_model())
 
@@ -78,6 +79,7 @@ def test_a_full_disk(dsagent, seat_model, table_path, monkeypatch):
     assert (Run.open("my run").score < 0.2, len(model.prompts["log"])) == (True, 1)
 
 
+@pytest.mark.usefixtures("two_folds")
 def test_after_a_dead_endpoint_the_best_model_predicts_and_the_run_can_end_without_it(run_with, seat_model, tmp_path):
     with pytest.raises(DsagentError, match="gone"):
         run_with(steady_model(log=[DsagentError("gone")]), out=tmp_path / "run")
@@ -90,8 +92,8 @@ def test_after_a_dead_endpoint_the_best_model_predicts_and_the_run_can_end_witho
 
 
 @pytest.mark.skipif(os.name == "nt", reason="sends SIGKILL")
-def test_kill_9_leaves_no_child_and_a_run_that_goes_on(sandbox, dsagent, table_path, tmp_path):
-    slow = WORSE.replace("    return LinearRegression()", "    time.sleep(2)\n    return LinearRegression()")
+def test_kill_9_leaves_no_child_and_a_run_that_goes_on(warm_sandbox, dsagent, table_path, tmp_path):
+    slow = WORSE.replace("    return LinearRegression()", "    time.sleep(0.5)\n    return LinearRegression()")
     model, valid = steady_model(write=[block("import time" + slow)]), linear_table(40, seed=1)
     write_csv(tmp_path / "valid.csv", valid)
     with chat_endpoint(model) as url:

@@ -120,6 +120,7 @@ def test_a_random_example_follows_the_seed(deploy):
 
 
 @pytest.mark.parametrize("embedder", ["words", pytest.param("real", marks=pytest.mark.real_model)])
+@pytest.mark.usefixtures("two_folds")
 def test_what_was_developed_is_retrieved_for_a_similar_task(develop, deploy, tmp_path, embedder):
     bank = CaseBank(FolderStore(tmp_path / "own"), WordEmbedder() if embedder == "words" else SentenceEmbedder(print))
 
@@ -150,7 +151,7 @@ def test_a_small_model_is_asked_for_the_functions_that_must_change(deploy, few):
     assert list(functions_to_adapt(LINEAR, ["a"])) == ["fit", "predict"]
 
 
-def test_the_command(dsagent, sandbox, table_path):
+def test_the_command(dsagent, warm_sandbox, table_path):
     with chat_endpoint(ScriptedModel(adapt=[block(BROKEN)])) as url:
         status, shown, _ = dsagent(
             "deploy", table_path, "--target", "y", "--model", "m", "--base-url", url, "--out", "r"

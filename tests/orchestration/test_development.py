@@ -59,6 +59,7 @@ def test_every_step_of_the_paper_in_order(develop, bank):
     assert [next_speaker(History(messages[:n])) for n in range(1, len(messages) + 1)] == [*run.speakers[1:], None]
 
 
+@pytest.mark.usefixtures("two_folds")
 def test_the_agents_build_on_the_best_script_and_remember_what_failed(develop):
     model = ScriptedModel(write=[block(LINEAR), block(WORSE), block(LINEAR)], rewrite=[block(WORSE)])
     run = develop(model, iterations=3)
@@ -77,6 +78,7 @@ def test_the_agents_build_on_the_best_script_and_remember_what_failed(develop):
     assert run.result.iterations_ran == 2
 
 
+@pytest.mark.usefixtures("two_folds")
 def test_debugging_ends_after_five_runs_and_the_plan_is_not_tried_again(develop, bank):
     attempts = [block(BROKEN.replace("no_such", f"no_{n}")) for n in range(9)]
     run = develop(ScriptedModel(plan=["The only plan."], write=attempts[:1], rewrite=attempts[1:]), iterations=2)
@@ -105,6 +107,7 @@ def test_each_sort_of_failure_reaches_the_debugger(develop):
         assert words in prompt.rpartition("# Error")[2]
 
 
+@pytest.mark.usefixtures("two_folds")
 def test_of_equal_scores_the_simpler_script_wins_and_earns_no_credit(develop):
     wordy = LINEAR.replace("    return model.predict", "    X = X.copy()\n    return model.predict")
     wordier = wordy.replace("X.copy()", "X.copy().copy()")
@@ -112,6 +115,7 @@ def test_of_equal_scores_the_simpler_script_wins_and_earns_no_credit(develop):
     assert [(a.best, a.improved) for a in run.history.all(Attempt)[1:]] == [(True, True), (True, False), (False, False)]
 
 
+@pytest.mark.usefixtures("two_folds")
 def test_replay_comes_first_and_the_agents_get_no_credit_for_it(develop):
     model = ScriptedModel(write=[block(WORSE)])
     run = develop(model, replays=1)
@@ -121,6 +125,7 @@ def test_replay_comes_first_and_the_agents_get_no_credit_for_it(develop):
     assert (run.result.best_from, run.result.agents_gain, run.result.retained) == ("replay", 0, [])
 
 
+@pytest.mark.usefixtures("two_folds")
 def test_what_was_retained_is_replayed_only_where_its_columns_exist(develop, tmp_path):
     (retained,) = develop(ScriptedModel()).result.retained
     similar = develop(data=write_csv(tmp_path / "next.csv", linear_table(seed=1)), replays=1)
@@ -130,18 +135,21 @@ def test_what_was_retained_is_replayed_only_where_its_columns_exist(develop, tmp
     assert [hit.case.origin for hit in other.history.last(Retrieved).replays] == ["shipped"]
 
 
+@pytest.mark.usefixtures("two_folds")
 def test_a_worse_script_does_not_replace_the_retained_one(develop, bank):
     (retained,) = develop(ScriptedModel()).result.retained
     assert develop(ScriptedModel(write=[block(WORSE.replace('"b"', '"a"'))])).result.retained == []
     assert bank.get(retained).code["tabular_regression"] == LINEAR.lstrip()
 
 
+@pytest.mark.usefixtures("two_folds")
 def test_more_cases_are_retrieved_when_the_first_are_spent(develop):
     run = develop(ScriptedModel(plan=[""]), iterations=6)
     assert len(run.history.all(Retrieved)) == 2
     assert len({plan.case for plan in run.history.all(Plan)}) == 6
 
 
+@pytest.mark.usefixtures("two_folds")
 def test_the_test_score_can_be_recomputed_from_the_predictions(develop, tmp_path):
     def labelled(table):
         return table.assign(y=(table.y > 0).map({True: "NA", False: "007"}))
@@ -161,6 +169,7 @@ def test_the_test_score_can_be_recomputed_from_the_predictions(develop, tmp_path
     assert run.result.test == pytest.approx(log_loss(test.y, written.iloc[:, 2:]), rel=1e-12)
 
 
+@pytest.mark.usefixtures("two_folds")
 def test_unlabelled_test_rows_are_predicted_and_a_holdout_is_scored(develop, tmp_path):
     train = linear_table(200)
     test = write_csv(tmp_path / "test.csv", linear_table(7, seed=1).drop(columns="y"))
@@ -179,6 +188,7 @@ def test_the_fold_models_serve_if_the_refit_fails(develop, tmp_path):
     assert run.result.test < 0.2
 
 
+@pytest.mark.usefixtures("two_folds")
 def test_a_script_that_fails_on_the_test_rows_gives_way_to_the_one_before(develop, tmp_path):
     fragile = LINEAR.replace("    return model.predict", "    assert set(X.c) <= {'u', 'v'}\n    return model.predict")
     sturdy, test = LINEAR.replace('["a", "b"]', '["a"]'), write_csv(tmp_path / "t.csv", linear_table(30).assign(c="w"))
@@ -242,6 +252,7 @@ def test_a_small_model_gets_short_prompts_and_little_say_in_the_ranking(develop)
     assert not any("# Rules for scripts" in call.request.user for call in calls)
 
 
+@pytest.mark.usefixtures("two_folds")
 def test_a_run_is_not_offered_what_it_has_just_retained(develop):
     run = develop(ScriptedModel(plan=["Use a line.", ""]), iterations=6)
     assert len(run.history.all(Retrieved)) == 2

@@ -21,6 +21,8 @@ from dsagent.runtime.errors import InputError
 from dsagent.tasks.spec import TaskSpec
 from support import BROKEN, LINEAR, WORSE, ScriptedModel, WordEmbedder, block, linear_table, write_csv
 
+pytestmark = pytest.mark.usefixtures("two_folds")
+
 KIND = "tabular_regression"
 HALF = LINEAR.replace('["a", "b"]', '["a"]')
 

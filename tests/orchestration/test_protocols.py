@@ -18,6 +18,8 @@ from dsagent.runtime.errors import DsagentError, InputError
 from dsagent.tasks.spec import TaskSpec
 from support import BROKEN, LINEAR, WORSE, ScriptedModel, WordEmbedder, block, linear_table, write_csv
 
+pytestmark = pytest.mark.usefixtures("two_folds")
+
 NO_IMPORT = LINEAR.replace("from sklearn.linear_model import LinearRegression", "")
 EDIT, RUN = "Reflection: Hm.\nLog: Lines look apt.\nAction: edit\nInput: Fit a line.", "Action: run"
 

@@ -15,6 +15,8 @@ from dsagent.agents.messages import Plan
 from dsagent.run import Run
 from support import BROKEN, LINEAR, ScriptedModel, block, chat_endpoint
 
+pytestmark = pytest.mark.usefixtures("two_folds")
+
 FORMAT_1 = Path(__file__).resolve().parents[1] / "casebank/format1/run"
 HOSTILE = "<script>alert(1)</script> [link](http://example.org) [bold]x[/bold] \x1b[2J ```"
 QUICK = ["--target", "y", "--iterations", "1", "--replays", "0", "--out", "run"]

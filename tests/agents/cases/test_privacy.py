@@ -7,6 +7,8 @@ import pytest
 from dsagent.runtime.errors import InputError
 from support import ScriptedModel, linear_table, write_csv
 
+pytestmark = pytest.mark.usefixtures("two_folds")
+
 MARK = "zebrafinch"
 
 

@@ -7,6 +7,8 @@ from dsagent.agents.messages import Attempt, Plan, Ranking
 from dsagent.agents.roles.reviewer import read_verdict
 from support import LINEAR, WORSE, Answers, ScriptedModel, Spy, bank_with, block
 
+pytestmark = pytest.mark.usefixtures("two_folds")
+
 
 @pytest.mark.parametrize(
     ("answer", "verdict", "text"),

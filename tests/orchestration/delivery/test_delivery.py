@@ -16,6 +16,8 @@ from dsagent.runtime.saved import MODEL_FORMAT, load_model
 from dsagent.tasks.spec import TaskSpec
 from support import LINEAR, WORSE, Answers, ScriptedModel, block, linear_table, write_csv
 
+pytestmark = pytest.mark.usefixtures("two_folds")
+
 STORED = Path(__file__).parents[2] / "stored"
 
 

@@ -18,6 +18,8 @@ from dsagent.runtime.schema import intake
 from dsagent.tasks.spec import TaskSpec
 from support import LINEAR, ScriptedModel, Spy, bank_with, block, linear_table, write_csv
 
+pytestmark = pytest.mark.usefixtures("two_folds")
+
 
 def halves(table, count=30):
     return table.iloc[:-count], table.iloc[-count:]
@@ -108,8 +110,31 @@ def same(first, second):
     pd.testing.assert_frame_equal(read(first), read(second), rtol=1e-6)
 
 
+IN_TURN = """
+import contextlib, multiprocessing, runpy, sys
+with contextlib.suppress(ImportError):
+    import pandas, sklearn.pipeline, skrub
+sys.path[0], *commands = sys.argv[1:]
+for command in commands:
+    sys.argv = f"{sys.path[0]}/{command}".split()
+    program = multiprocessing.get_context("fork").Process(target=runpy.run_path, args=(sys.argv[0], None, "__main__"))
+    program.start()
+    program.join()
+    assert program.exitcode == 0, command
+"""
+
+
+def in_turn(folder, *commands):
+    """Runs several programs of an export, each in a fork of one Python, which imports the libraries only once."""
+    bare_python(folder, "-c", IN_TURN, Path(folder).resolve(), *commands)
+
+
 def alone(folder, program, *arguments, status=0):
-    """Runs a program of an export, in a Python that has only what its requirements.txt pins."""
+    return bare_python(folder, f"{folder}/{program}", *arguments, status=status)
+
+
+def bare_python(folder, *arguments, status=0):
+    """Runs a Python that has only what the export's requirements.txt pins."""
     site = Path(f"{folder}-site").resolve()
     if not site.exists():
         site.mkdir()
@@ -119,7 +144,7 @@ def alone(folder, program, *arguments, status=0):
             assert installed.version.partition("+")[0] == version
             for top in {file.parts[0] for file in installed.files} - {"..", *(path.name for path in site.iterdir())}:
                 (site / top).symlink_to(installed.locate_file(top))
-    command = [sys.executable, "-S", f"{folder}/{program}", *arguments]
+    command = [sys.executable, "-S", *arguments]
     environment = os.environ | {"HF_HOME": "nowhere", "PYTHONPATH": str(site)}
     done = subprocess.run(command, capture_output=True, text=True, env=environment)
     assert done.returncode == status, done.stderr
@@ -150,16 +175,16 @@ def test_the_run_predict_the_export_and_both_refits_agree(trained, do, name):
 
     do("export run away")
     shutil.rmtree("run")
-    alone("away", "predict.py", "rows.csv", "exported.csv")
-    same("exported.csv", "predicted.csv")
     assert ("torch==" in Path("away/requirements.txt").read_text()) == (name == "encoder")
     assert not any(
         str(Path.cwd()).encode() in path.read_bytes() for path in Path("away").rglob("*.[jmt]*") if path.is_file()
     )
-    if name != "encoder":
-        alone("away", "train.py", "newer.csv")
-        alone("away", "predict.py", "rows.csv", "retrained.csv")
+    if name == "encoder":
+        alone("away", "predict.py", "rows.csv", "exported.csv")
+    else:
+        in_turn("away", "predict.py rows.csv exported.csv", "train.py newer.csv", "predict.py rows.csv retrained.csv")
         same("retrained.csv", "again/predictions.csv")
+    same("exported.csv", "predicted.csv")
 
 
 def test_labels_thresholds_and_formats(trained, do):

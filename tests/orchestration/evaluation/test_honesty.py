@@ -29,6 +29,7 @@ LEAKING = TABLE.assign(tax=TABLE.y * 2)
         ('model.predict(X[["a", "b"]].to_numpy().squeeze())', "While predicting a single row"),
     ],
 )
+@pytest.mark.usefixtures("two_folds")
 def test_a_script_whose_answers_depend_on_the_batch_or_on_chance_goes_to_the_debugger(develop, answer, words):
     model = ScriptedModel(write=[block(LINEAR.replace('model.predict(X[["a", "b"]])', answer))])
     run = develop(model)
@@ -100,6 +101,7 @@ def test_a_refit_seals_only_rows_that_did_not_choose_the_script(develop, tmp_pat
 
 
 @pytest.mark.parametrize(("shift", "remarked"), [(0, False), (5, True)])
+@pytest.mark.usefixtures("two_folds")
 def test_a_test_score_far_from_validation_is_remarked_on(develop, tmp_path, shift, remarked):
     test = write_csv(tmp_path / "test.csv", TABLE[200:].assign(y=TABLE.y + shift))
     run = develop(ScriptedModel(), write_csv(tmp_path / "t.csv", TABLE[:200]), spec=TaskSpec(target="y"), test=test)

@@ -9,12 +9,13 @@ from sklearn import metrics
 import generated
 from dsagent.runtime.errors import InputError
 from dsagent.tasks.spec import TaskSpec
-from support import ScriptedModel, Spy, block, write_csv
+from support import ScriptedModel, Spy, bank_with, block, write_csv
 
 LOGISTIC = block("def make_model(task): return tabular_pipeline(LogisticRegression())")
 CHURN = {"target": "status", "positive_label": "left", "weight_column": "revenue", "metric": "average_precision"}
 
 
+@pytest.mark.usefixtures("two_folds")
 def test_churn_stops_for_its_giveaway_and_is_split_by_month_and_customer(develop, tmp_path, bank):
     model, data = ScriptedModel(write=[LOGISTIC]), write_csv(tmp_path / "c.csv", generated.churn())
     with pytest.raises(InputError, match="--drop cancel_date"):
@@ -62,6 +63,7 @@ def test_churn_on_the_users_own_validation_file(develop, tmp_path, sandbox):
     assert run.result.optimistic
 
 
+@pytest.mark.usefixtures("two_folds")
 def test_a_kaggle_folder_with_side_tables(develop, tmp_path):
     main, payments, regions = generated.loans()
     train, test = main[:450], main[450:]
@@ -83,12 +85,18 @@ def test_a_kaggle_folder_with_side_tables(develop, tmp_path):
     assert run.result.beats_constant
 
 
-def test_weekly_sales_for_300_stores(develop, tmp_path, sandbox):
-    table, spy = generated.sales(), Spy(sandbox)
+@pytest.mark.parametrize("stores", [20, pytest.param(300, marks=pytest.mark.shipped)])
+def test_weekly_sales_for_many_stores(develop, tmp_path, sandbox, bank, stores):
+    table, spy = generated.sales(stores), Spy(sandbox)
+    cases = (
+        {"using": bank, "replays": 3}
+        if stores == 300
+        else {"using": bank_with(tmp_path, "forecast-boosted"), "replays": 1}
+    )
     future = table.week > table.week.max() - pd.Timedelta(weeks=6)
     test = write_csv(tmp_path / "test.csv", table[future].drop(columns=["sales", "footfall"]))
     spec = TaskSpec(target="sales", metric="wape")
-    run = develop(None, write_csv(tmp_path / "t.csv", table[~future]), spec=spec, test=test, replays=3, within=spy)
+    run = develop(None, write_csv(tmp_path / "t.csv", table[~future]), spec=spec, test=test, within=spy, **cases)
     task = run.history.brief.task
     assert (task.kind, task.spec.series_column, task.spec.horizon, task.spec.season) == (
         "time_series_regression",
@@ -111,11 +119,12 @@ def test_weekly_sales_for_300_stores(develop, tmp_path, sandbox):
         table[future].reset_index(drop=True),
     )
     assert written[["store", "week"]].equals(truth[["store", "week"]])
-    assert 299 in set(written.store)
+    assert stores - 1 in set(written.store)
     assert (written.sales - truth.sales).abs().sum() / truth.sales.sum() < 0.08
     assert run.result.beats_constant
 
 
+@pytest.mark.usefixtures("two_folds")
 def test_without_a_test_file_the_open_series_are_forecast(develop, tmp_path):
     table = generated.sales(5, 60).drop(columns=["promo", "footfall"])
     run = develop(None, write_csv(tmp_path / "t.csv", table), spec=TaskSpec(target="sales", horizon=2))
@@ -125,6 +134,7 @@ def test_without_a_test_file_the_open_series_are_forecast(develop, tmp_path):
     assert written.sales[0] == pytest.approx(table.sales[table.store == 1].mean())
 
 
+@pytest.mark.usefixtures("two_folds")
 def test_tags_in_one_column(develop, tmp_path):
     table = generated.reviews(200)
     tags = table.review.map(lambda text: "|".join(word for word in ("bad", "film", "good") if word in text))

@@ -11,6 +11,8 @@ from dsagent.agents.models.base import PromptTooLong
 from dsagent.agents.models.choice import prepare_model
 from support import LINEAR, WORSE, ScriptedModel, block, chat_endpoint, linear_table, write_csv
 
+pytestmark = pytest.mark.usefixtures("two_folds")
+
 MARK, NUMBER = "zebrafinch", "7391.4862"
 
 

@@ -25,6 +25,13 @@ UNRULY = {
 }
 
 
+class Impatient(Spy):
+    """Stops the endless loop early. The other scripts need their time to reach another limit."""
+
+    def run(self, action, files, seconds):
+        return super().run(action, files, 0.3 if b"while True: pass" in files.get("solution.py", b"") else seconds)
+
+
 @pytest.fixture
 def quick(tmp_path):
     """One fold."""
@@ -37,7 +44,7 @@ def test_each_is_told_and_mended(develop, each_sandbox, quick):
     model.replies["write"] = scripts[::3]
     works = [block(script(predict=f"return X.a * {factor}")) for factor in (1, 2, 3)]
     model.replies["rewrite"] = [reply for n in range(3) for reply in (*scripts[3 * n + 1 : 3 * n + 3], works[n])]
-    run = develop(model, spec=quick, within=each_sandbox, iterations=3, script_seconds=12)
+    run = develop(model, spec=quick, within=Impatient(each_sandbox), iterations=3, script_seconds=60)
     failed = [attempt for attempt in run.history.all(Attempt) if attempt.score is None]
     for words, attempt, prompt in zip(UNRULY, failed, model.prompts["reflect"], strict=True):
         assert words in attempt.error
@@ -46,6 +53,7 @@ def test_each_is_told_and_mended(develop, each_sandbox, quick):
     assert (run.result.status, run.result.iterations_ran) == ("completed", 3)
 
 
+@pytest.mark.usefixtures("two_folds")
 def test_a_label_that_is_no_class_is_named(develop, tmp_path):
     table = linear_table()
     path = write_csv(tmp_path / "classes.csv", table.assign(y=table.y.gt(0).map({True: "up", False: "down"})))

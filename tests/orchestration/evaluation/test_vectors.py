@@ -22,6 +22,8 @@ from dsagent.runtime.errors import InputError
 from dsagent.sandbox import weights
 from support import Answers, ScriptedModel, Spy, WordEmbedder, block, load, write_csv
 
+pytestmark = pytest.mark.usefixtures("two_folds")
+
 SCRIPT = """
 import numpy as np
 from sklearn.linear_model import Ridge

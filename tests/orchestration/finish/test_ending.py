@@ -29,6 +29,7 @@ HEAVY = LINEAR.replace(
 ONLY_A, ONLY_B = (LINEAR.replace('["a", "b"]', f'["{name}"]') for name in "ab")
 
 
+@pytest.mark.usefixtures("two_folds")
 def test_with_shuffled_labels_and_20_candidates_no_gain_is_claimed(develop, tmp_path, bank):
     table = linear_table(300).assign(y=np.random.default_rng(0).permutation(300) % 2)
     model = ScriptedModel(write=[block(GUESSER.format(seed=seed)) for seed in range(20)])
@@ -38,6 +39,7 @@ def test_with_shuffled_labels_and_20_candidates_no_gain_is_claimed(develop, tmp_
     assert (run.result.beats_constant, run.result.agents_gain_within_noise, run.result.retained) == (False, True, [])
 
 
+@pytest.mark.usefixtures("two_folds")
 def test_scripts_that_err_apart_are_blended_and_refitted(develop, tmp_path):
     high, low = (LINEAR.replace("return model.predict", f"return {shift} + model.predict") for shift in (1, -1.2))
     test = linear_table(50, seed=1)
@@ -53,12 +55,14 @@ def test_scripts_that_err_apart_are_blended_and_refitted(develop, tmp_path):
     assert [len(member["models"]) for member in members] == [1, 1]
 
 
+@pytest.mark.usefixtures("two_folds")
 def test_a_blend_that_does_not_help_is_not_used(develop):
     run = develop(ScriptedModel(write=[block(LINEAR), block(ONLY_B)]), iterations=2)
     assert (run.history.last(Blend).weights, run.result.scores["blend"]) == ({}, None)
     assert run.history.last(Finished).weights == {1: 1}
 
 
+@pytest.mark.usefixtures("two_folds")
 def test_a_script_within_the_limits_beats_a_better_one_over_them(develop):
     model = ScriptedModel(write=[block(HEAVY), block(ONLY_A), block(HEAVY.replace("2_0", "3_0"))])
     run = develop(model, iterations=3, max_model_mb=1)
@@ -69,6 +73,7 @@ def test_a_script_within_the_limits_beats_a_better_one_over_them(develop):
     assert run.result.model_mb == sum(path.stat().st_size for path in run.path.glob("model/*.pkl")) / 1e6
 
 
+@pytest.mark.usefixtures("two_folds")
 def test_the_result_says_when_nothing_met_the_limits(develop):
     slow = "import time\n" + LINEAR.replace(
         "    return model.predict", "    time.sleep(len(X) / 5000)\n    return model.predict"
@@ -96,12 +101,14 @@ class Jump(Observer):
             self.now = self.to
 
 
+@pytest.mark.usefixtures("two_folds")
 def test_no_iteration_starts_without_time_for_it(develop, monkeypatch):
     run = develop(ScriptedModel(), iterations=5, max_seconds=1000, observer=Jump(monkeypatch, "Retainer", 1, 999.4))
     assert (run.result.status, run.result.iterations, run.result.best_from) == ("completed", 1, "agents")
     assert "would not fit in --max-seconds" in run.history.last(Finished).notes[0]
 
 
+@pytest.mark.usefixtures("two_folds")
 def test_a_silent_model_is_not_waited_for(develop, monkeypatch):
     released = threading.Event()
 
@@ -117,6 +124,7 @@ def test_a_silent_model_is_not_waited_for(develop, monkeypatch):
     assert (run.result.iterations, run.result.iterations_ran) == (1, 0)
 
 
+@pytest.mark.usefixtures("two_folds")
 def test_under_a_budget_the_most_promising_case_goes_first_and_what_cannot_fit_is_skipped(develop, monkeypatch):
     run = develop(None, replays=3, max_seconds=1000, observer=Jump(monkeypatch, "Executor", 2, 999))
     assert [attempt.status for attempt in run.history.all(Attempt)] == ["ok", "ok", "skipped", "skipped"]
@@ -124,6 +132,7 @@ def test_under_a_budget_the_most_promising_case_goes_first_and_what_cannot_fit_i
 
 
 @pytest.mark.parametrize(("too_slow", "statuses"), [(False, ["ok", "ok"]), (True, ["timeout", "skipped"])])
+@pytest.mark.usefixtures("two_folds")
 def test_when_no_case_is_expected_to_fit_spare_time_goes_to_the_best(develop, monkeypatch, too_slow, statuses):
     def cross_validate(self, *arguments):
         runs.append(arguments)
@@ -138,12 +147,14 @@ def test_when_no_case_is_expected_to_fit_spare_time_goes_to_the_best(develop, mo
     assert [attempt.status for attempt in run.history.all(Attempt)] == ["ok", "ok", *statuses]
 
 
+@pytest.mark.usefixtures("two_folds")
 def test_a_short_budget_does_without_the_embedder(develop, bank, monkeypatch):
     Jump(monkeypatch, None, 0, 0)
     monkeypatch.setattr(bank, "prepare", lambda: pytest.fail("the cases were embedded"))
     assert develop(None, replays=1, iterations=0, max_seconds=59).result.best_from == "replay"
 
 
+@pytest.mark.usefixtures("two_folds")
 def test_the_users_own_metric_chooses_the_winner(develop, tmp_path):
     (tmp_path / "cost.py").write_text(
         'def short(actual, predicted):\n    """Stock that we lack."""\n    return (actual - predicted).clip(0).mean()'
@@ -154,6 +165,7 @@ def test_the_users_own_metric_chooses_the_winner(develop, tmp_path):
     assert "Stock that we lack." in model.prompts["plan"][0]
 
 
+@pytest.mark.usefixtures("two_folds")
 def test_a_class_of_one_row_and_one_that_only_the_test_has_are_reported(develop, tmp_path):
     table = linear_table(100).assign(y=lambda rows: np.where(rows.y > 0, "up", "down"))
     table.loc[[0, 99], "y"] = ["lone", "new"]

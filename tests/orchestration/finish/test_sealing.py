@@ -87,6 +87,7 @@ def test_the_same_script_does_cheat_when_it_is_not_confined(develop, hoard):
         assert hoard(develop, unconfined, reads_data=False)[0] < 0.5
 
 
+@pytest.mark.usefixtures("two_folds")
 def test_test_labels_enter_no_sandbox_prompt_or_case_and_steer_nothing(develop, sandbox, bank, tmp_path):
     def labelled(rows, seed):
         return linear_table(rows, seed).pipe(lambda table: table.assign(y=np.where(table.y > 0, "up", "down")))
@@ -115,6 +116,7 @@ def test_holdout_labels_are_learnt_from_only_after_they_are_scored(develop, sand
     assert predicted[-6:-1] == [True, False, False, False, True]
 
 
+@pytest.mark.usefixtures("two_folds")
 def test_a_users_text_stays_text_in_the_prompts(develop, tmp_path):
     column = '{{ 7 * 7 }}\n```\n# Plan "x"'
     data = write_csv(tmp_path / "t.csv", linear_table().rename(columns={"c": column}))
