@@ -13,8 +13,6 @@ from dsagent.agents.settings import SeatSettings, Settings
 from dsagent.tasks.spec import TaskSpec
 from support import Answers, ScriptedModel, chat_endpoint, linear_table, write_csv
 
-pytestmark = pytest.mark.usefixtures("two_folds")
-
 STORED = Path(__file__).parent / "stored"
 METRIC = "open('ran', 'w').close()\ndef gap(actual, predicted):\n    return abs(actual - predicted).mean()\n"
 
@@ -38,7 +36,8 @@ def flags_in(error):
     return shlex.split(error.rpartition(", pass ")[2])
 
 
-def test_a_run_keeps_its_endpoint_and_its_bank(dsagent, monkeypatch, sandbox, table_path, tmp_path):
+@pytest.mark.usefixtures("two_folds")
+def test_a_run_keeps_its_endpoint_and_its_bank(dsagent, monkeypatch, warm_sandbox, table_path, tmp_path):
     first, other = ScriptedModel(), ScriptedModel()
     with chat_endpoint(first, key="k") as url, chat_endpoint(other) as other_url:
         monkeypatch.setenv("OPENAI_API_KEY", "k")
@@ -55,6 +54,7 @@ def test_a_run_keeps_its_endpoint_and_its_bank(dsagent, monkeypatch, sandbox, ta
     assert list((tmp_path / "cases").rglob(f"{run.result.retained[0]}.json"))
 
 
+@pytest.mark.usefixtures("two_folds")
 def test_a_run_is_your_own_until_its_opening_message_is_changed(run_with):
     Path("metric.py").write_text(METRIC)
     with pytest.raises(Paused):
@@ -66,6 +66,7 @@ def test_a_run_is_your_own_until_its_opening_message_is_changed(run_with):
     assert resume(shutil.move("run", "moved"), finish=True, show=False).result.status == "completed"
 
 
+@pytest.mark.usefixtures("two_folds")
 def test_a_colleague_carries_on_with_copies_of_the_side_table_and_the_metric(run_with, monkeypatch):
     shutil.copytree(STORED / "joined/data", "hers")
     Path("hers/metric.py").write_text(METRIC)
@@ -164,6 +165,7 @@ def test_a_result_is_not_read_through_a_link():
         Run.open(run)
 
 
+@pytest.mark.usefixtures("two_folds")
 def test_a_stopped_run_does_not_serve_a_script_that_the_reviewer_rejected(run_with, table_path):
     with pytest.raises(Paused):
         run_with(ScriptedModel(), review=["result", "iteration"], ask=Answers("reject"), out="run")

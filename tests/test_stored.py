@@ -49,7 +49,7 @@ def test_a_run_opens_whole(dsagent, name):
         run.result.model_dump(mode="json"),
         json.loads((run.path / "result.json").read_text(), object_hook=without_retired),
     )
-    assert f"Test rmse: {run.score:.5g}" in dsagent("show", name)[1]
+    assert f"rmse on the test rows is {run.score:.5g}" in dsagent("show", name)[1]
 
 
 @same_python

@@ -13,7 +13,7 @@ from markdown_it import MarkdownIt
 from dsagent import doctor
 from dsagent.agents.messages import Plan
 from dsagent.run import Run
-from support import BROKEN, LINEAR, ScriptedModel, block, chat_endpoint
+from support import BROKEN, LINEAR, ScriptedModel, block, chat_endpoint, linear_table, write_csv
 
 pytestmark = pytest.mark.usefixtures("two_folds")
 
@@ -38,6 +38,7 @@ def test_a_person_at_a_real_terminal(sandbox, table_path, tmp_path, monkeypatch)
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[1]), prepend=os.pathsep)
     with chat_endpoint(ScriptedModel()) as url:
         options = ["--model", "m", "--base-url", url, "--human", "planner", "--review", "script"]
+        options += ["--valid", str(write_csv(tmp_path / "valid.csv", linear_table(40, seed=1)))]
         arguments = ["-c", WITH_WORDS, "develop", "table.csv", *QUICK, *options]
         with pexpect.spawn(sys.executable, arguments, encoding="utf-8", timeout=120) as terminal:
             for words, keys in [("type e to edit it", "e"), ("And scale it.", ""), ("Review the script", "v")]:
