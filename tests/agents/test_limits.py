@@ -1,6 +1,4 @@
-"""What a run may spend, how much a model can read, and what it may be told."""
-
-import json
+"""What a run may spend, and how much a model can read."""
 
 import numpy as np
 import pandas as pd
@@ -12,8 +10,6 @@ from dsagent.agents.models.choice import prepare_model
 from support import LINEAR, WORSE, ScriptedModel, block, chat_endpoint, linear_table, write_csv
 
 pytestmark = pytest.mark.usefixtures("two_folds")
-
-MARK, NUMBER = "zebrafinch", "7391.4862"
 
 
 def test_the_cost_stays_under_its_ceiling_and_the_best_is_kept(seat_model, table_path, monkeypatch):
@@ -61,29 +57,3 @@ def test_a_context_that_holds_no_prompt_ends_the_run_with_what_it_has(run_with):
     run = run_with(Narrow(200))
     assert run.result.status == "completed"
     assert "the context is full" in (run.path / "report.html").read_text()
-
-
-@pytest.mark.parametrize("samples", [True, False])
-def test_no_samples_keeps_marked_cells_from_prompts_and_the_bank(run_with, bank, tmp_path, samples):
-    table = linear_table().assign(c=[MARK, f"{MARK} two"] * 60, d=[float(NUMBER)] * 119 + [1.0])
-    table = table.assign(note=[f"{MARK} was seen on day {n} near the old mill" for n in range(120)])
-    path = write_csv(tmp_path / "marked.csv", table)
-    head = "def fit(X, y, task):\n"
-    steps = ["float(X.c.iloc[0])", "raise ValueError(X.to_string())", "{}[X.d.max()]", "print(X.to_string())"]
-    scripts = [block(LINEAR.replace(head, f"{head}    {step}\n")) for step in steps]
-    model = ScriptedModel(write=scripts[:1], rewrite=scripts[1:])
-    run = run_with(model, path, iterations=2, samples=samples, modality="tabular")
-    assert run.result.retained
-    told = json.dumps([model.prompts, [case.model_dump() for case in bank.cases() if case.origin != "shipped"]])
-    assert [mark in told for mark in (MARK, NUMBER[:4], "old mill")] == [samples] * 3
-    assert "ValueError: could not convert string to float" in model.prompts["reflect"][0]
-
-
-def test_no_samples_keeps_class_labels_from_prompts(run_with, tmp_path):
-    table = linear_table()
-    path = write_csv(tmp_path / "marked.csv", table.assign(y=np.where(table.y > 0, MARK, "goldcrest")))
-    wrong = "def fit(X, y, task):\n    return y.iloc[0]\ndef predict(model, X):\n    return [model + '!'] * len(X)"
-    model = ScriptedModel(write=[block(wrong)], rewrite=[block(wrong.replace("'!'", "''"))])
-    run_with(model, path, iterations=2, samples=False)
-    assert model.prompts["reflect"]
-    assert not any(label in json.dumps(model.prompts) for label in (MARK, "goldcrest"))

@@ -1,4 +1,4 @@
-"""Three jobs as people really have them, from the files to the predictions."""
+"""Tasks as people really have them, from the files to the predictions."""
 
 import json
 
