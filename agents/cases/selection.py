@@ -1,6 +1,5 @@
 """Chooses the cases to replay and the cases to plan from. These functions need no bank and no embedder."""
 
-import ast
 import re
 from collections.abc import Iterable, Sequence
 
@@ -90,7 +89,7 @@ def is_handy(case: Case, history: History) -> bool:
 def _needs_more(case: Case, history: History) -> bool:
     """Whether the example calls a helper that neither it, the best script nor an import supplies."""
     try:
-        wanted = syntax.undefined_names(ast.parse(history.example(case)).body)
+        wanted = syntax.undefined_in(history.example(case))
     except SyntaxError:
         # Some mistakes, such as an argument named twice, get past the parser.
         return True

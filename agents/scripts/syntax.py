@@ -59,6 +59,11 @@ def undefined_names(nodes: list[ast.stmt]) -> set[str]:
     return set().union(*map(used_names, nodes)) - known
 
 
+@lru_cache(maxsize=256)
+def undefined_in(code: str) -> frozenset[str]:
+    return frozenset(undefined_names(ast.parse(code).body))
+
+
 def reachable(nodes: list[ast.stmt]) -> list[ast.stmt]:
     """Leaves out the functions and classes that neither the contract nor a top-level statement leads to."""
     definitions = [node for node in nodes if isinstance(node, ast.FunctionDef | ast.ClassDef)]
@@ -70,6 +75,7 @@ def reachable(nodes: list[ast.stmt]) -> list[ast.stmt]:
     return [node for node in nodes if node not in dead]
 
 
+@lru_cache(maxsize=256)
 def functions(code: str) -> dict[str, str]:
     """Maps each top-level function to its source, without comments or layout. Code that does not parse has none."""
     try:
@@ -119,6 +125,7 @@ def named_strings(code: str, among: Collection[str]) -> list[str]:
     return [name for name in among if name in found]
 
 
+@lru_cache(maxsize=256)
 def imported_modules(code: str) -> set[str]:
     nodes = list(ast.walk(ast.parse(code)))
     names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
