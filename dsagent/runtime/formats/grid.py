@@ -18,6 +18,7 @@ from ..schema.cells import MISSING
 from .dialect import Dialect
 
 NUMBER = re.compile(r"[-+$€£]?[\d.,]{0,40}\d[.%]?([eE][-+]?\d+)?|\d+[-/.]\d+[-/.]\d+([ T][\d:.]+)?")
+_REMARK = re.compile(r"^[^\w$€£+-]|: | \S+ ")
 _HEAD, _LONGEST_FOOTER = 200, 50
 
 Line = tuple[int, list[str]]
@@ -65,6 +66,10 @@ class Grid:
         self._blocks, self._width = chain([first], rest), max(multimode(_filled(cells) for _, cells in filled))
         self._start, self.header, self._has_header = self._find_header(path, filled, dialect)
         self._skipped = [number for number, _ in filled if number < self._start]
+        below = [line for line in filled if line[0] > self._start]
+        if self._has_header and below and _are_units(below[0][1], [cells for _, cells in below[1:50]], to_predict):
+            self._start = below[0][0]
+            notes.append(f"skipped line {self._start}, which has units or other marks where the rows have numbers")
         if not self._has_header:
             self.header = [f"column_{number}" for number in range(1, len(self.header) + 1)]
             flag = f"; if line {self._start} is one, pass --header-line {self._start}" * (dialect.header_line is None)
@@ -117,10 +122,10 @@ class Grid:
                 found, sparse = found + sparse * (not self._to_predict), sparse * self._to_predict
                 continue
             if self._to_predict:
-                # Only a sentence with no separator, among lines that have them all, is certainly no row.
-                is_remark = (
-                    is_bare and " " in first and set(block.widths[lines][counts[lines] > 1]) == {len(self.header)}
-                )
+                # Only a remark with no separator, among lines that have them all, is certainly no row.
+                is_apart = at > 0 and not counts[at - 1]
+                is_remark = is_bare and (is_apart or (width > 2 and bool(_REMARK.search(first))))
+                is_remark &= set(block.widths[lines][counts[lines] > 1]) == {len(self.header)}
             else:
                 is_remark = counts[at] == 1 and (is_bare or (width > 2 and " " in first))
             if width > 1 and not sparse and (is_remark or (first.startswith("# ") and block.widths[at] < width)):
@@ -191,6 +196,17 @@ def _filled(cells: list[str]) -> int:
 
 def _are_numbered(names: tuple[str, ...]) -> bool:
     return len(names) > 1 and all(re.fullmatch(r"column_\d+", name) for name in names)
+
+
+def _are_units(first: list[str], rest: list[list[str]], to_predict: bool) -> bool:
+    """Whether the line under the header has no number, and no value that a row has, but marks above the numbers."""
+    if any(map(NUMBER.fullmatch, first)) or len(rest := [cells for cells in rest if len(cells) == len(first)]) < 3:
+        return False
+    pairs = [(cell, below) for cell, below in zip(first, zip(*rest, strict=True), strict=True) if cell]
+    units = [cell for cell, below in pairs if sum(bool(NUMBER.fullmatch(v)) for v in below) > len(below) / 2]
+    if to_predict:
+        return len(units) == len(pairs) and any(cell.lower() not in MISSING and cell.isalpha() for cell in units)
+    return len(units) > len(pairs) / 2 and not any(cell in below for cell, below in pairs)
 
 
 def _is_like_the_rest(first: list[str], rest: list[list[str]]) -> bool:

@@ -120,7 +120,7 @@ def _open(
         words = re.findall(r"\w{0,20}[^\0-\x7f]\w{0,20}", telling_lines(file).decode(encoding, "replace"))
         sample = ", ".join(map(repr, list(dict.fromkeys(words))[:3]))
         notes.append(f"read as {encoding}, which gives {sample}; if these letters are wrong, pass --encoding")
-    at_once = int(min(max(size / 4, 2 * OPENING), _PIECE))
+    at_once = int(min(max(size, 2 * OPENING), _PIECE))
     text = text_pieces(file, encoding, path, at_once)
     opening = (first := next(text, ""))[:OPENING]
     if is_json(opening):
@@ -150,7 +150,7 @@ def _batches(path: Path, source: _Source, size: float) -> Iterator[pd.DataFrame]
             numbers, tables = [*numbers, lines], [*tables, table]
             check_shape(path, sum(map(len, numbers)), len(names), math.inf)
             continue
-        step = max(1, int(size * len(lines) / (table.nbytes or 1)))
+        step = math.ceil(len(lines) / max(1, round(table.nbytes / size))) or 1
         yield from (_frame(lines[at : at + step], table[at : at + step]) for at in range(0, len(lines), step))
     if sum(map(len, numbers)):
         yield _frame(np.concatenate(numbers), pa.concat_tables(tables))

@@ -68,6 +68,13 @@ def test_a_last_row_that_only_looks_like_a_footer_is_a_row(last):
         assert len(read(HEADER + lines(ROWS) + last).cells) == 13
 
 
+@pytest.mark.parametrize("to_predict", [False, True])
+def test_a_line_of_units_and_a_closing_remark_are_no_rows(to_predict):
+    table = read(f"{HEADER},pieces,[EUR]\n{lines(ROWS)}Exported on Monday\n", to_predict)
+    assert list(table.cells.index) == list(range(3, 15))
+    assert len(read(f"{HEADER}R0,?,?\n{lines(ROWS)}", to_predict).cells) == 13
+
+
 def test_a_category_called_total_is_no_total():
     rng = np.random.default_rng(0)
     rows = zip(rng.choice(["total", "partial", "average"], 600), rng.integers(0, 4, 600), strict=True)
