@@ -21,6 +21,7 @@ from dsagent.runtime.errors import InputError, one_line
 from dsagent.runtime.formats.records import STATED_DIGEST
 from dsagent.runtime.formats.spelling import spelt, spelt_value
 from dsagent.runtime.saved import load_model
+from dsagent.runtime.schema.future import places
 from dsagent.runtime.serving import Order
 
 
@@ -147,6 +148,10 @@ def predict(run: Path, rows: Any, order: Order, sandbox: str) -> pd.DataFrame:
             label.removesuffix(".0").lstrip("-").isdigit() and label.endswith(".0") for label in classes
         ):
             table[target] = table[target].astype(float)
+    if (forecast := model.intake.forecast) and (time := forecast.time).timestamps and time.name in table:
+        table[time.name] = time.convert(table[time.name])
+        series = tuple(name for name in forecast.series_columns if name in table)
+        table[time.name] = places(table, time, series)[time.name]
     if not isinstance(rows, pd.DataFrame) or model.intake.layout:
         return table
     table = table.set_axis(rows.index)

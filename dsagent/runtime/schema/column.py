@@ -42,6 +42,8 @@ class Column:
     """Times are given as this zone's clocks show them. Without one, a time that has an offset is given in UTC."""
     spelling: str | None = None
     """The format in which dates are written back."""
+    timestamps: bool = False
+    """Whether the training rows held timestamps, and not text."""
     last_year: int = 2068
     """A year of two digits is this one or one of the 99 before it."""
 

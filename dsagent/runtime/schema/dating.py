@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo, available_timezones
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 from pandas.tseries.api import guess_datetime_format  # type: ignore[attr-defined]
 
@@ -55,6 +56,7 @@ def date_column(name: str, cells: "pd.Series[Any]", formats: str) -> Column:
         date_format=formats,
         zone=own or _zone(texts, dates),
         spelling=spelling.replace("%z", "%:z") if own else spelling,
+        timestamps=pa.types.is_timestamp(stored(cells.head(0)).type),
         last_year=_last_year(name, pd.DatetimeIndex(dates).year.to_numpy(), "%y" in formats),
     )
 
