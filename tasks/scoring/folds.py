@@ -6,7 +6,6 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
 
 from dsagent.runtime.errors import InputError
 from dsagent.runtime.schema.rows import Positions, Rows
@@ -61,6 +60,9 @@ def folds(task: Task, rows: Rows, count: int, seed: int) -> list[Fold]:
     labels, ties = _strata(rows.y) if task.is_classification else rows.y.iloc[:, 0], _ties(task, rows)
     if (count := min(count, ties.max() + 1)) < 2:
         return []
+    # This takes a second to import, which a command that makes no such folds need not wait for.
+    from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
+
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The least populated class")
         if task.spec.group_column:

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy.special import stdtrit
 
 from dsagent.runtime.schema.rows import Positions, Rows
 from dsagent.tasks.scoring.formulas import Floats, Weighted, mean_of_defined
@@ -88,7 +88,7 @@ class Scorer:
                     values.append(statistic(weights))
             if count > 1 and np.isfinite(values).sum() > self._resamples / 2:
                 error = np.nanstd(values, ddof=1) * np.sqrt(count / (count - 1))
-                margins.append(float(stats.t.isf(tail, count - 1) * error))
+                margins.append(float(-stdtrit(count - 1, tail) * error))
         return max(margins, default=None)
 
     def _resampled(self, unit: Positions) -> Iterator[Floats]:

@@ -24,4 +24,4 @@ def test_a_forecast_keeps_the_users_calendar_and_stays_above_zero(run_with):
     written, predicted = pd.read_csv(run.path / "forecast.csv"), run.predict()
     assert list(written.day) == list(days[-4:].astype(str))
     assert (list(predicted.day), str(predicted.day.dt.tz)) == (list(days[-4:]), "Europe/Berlin")
-    assert list(written.y) == list(predicted.y) == pytest.approx([1, 0, 0, 0])
+    assert list(written.y) == pytest.approx([1, 0, 0, 0]) == list(predicted.y)
