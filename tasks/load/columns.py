@@ -101,7 +101,7 @@ def _as_stated(name: str, cells: "pd.Series[Any]", spec: TaskSpec, decimal: str,
         column = replace(number_column(name, present, decimal), open_ended=True)
     elif kind == "date":
         formats = digit_format("date", present.texts, True) or next(iter(date_formats(present.texts, order)), ISO)
-        column = date_column(name, cells, formats)
+        column = date_column(name, cells, present.texts, formats)
     else:
         return category_column(name, cells) if kind == "category" else Column(name, kind)
     texts = present.texts.to_pandas()

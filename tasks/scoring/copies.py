@@ -19,6 +19,7 @@ BY_CHANCE = 0.01
 """Rows count as near copies only if chance would give fewer than this share of the rows such a partner."""
 CLOSE = 0.02
 """Two numbers are close if fewer than this share of their column lies between them."""
+SCREENED = 40_000
 
 
 def find_copies(X: pd.DataFrame, y: pd.DataFrame, texts: list[str], near: bool) -> Positions:
@@ -26,14 +27,14 @@ def find_copies(X: pd.DataFrame, y: pd.DataFrame, texts: list[str], near: bool) 
     X = X.assign(**{name: X[name].str.casefold().str.replace(r"[\s.,;:!?\"']+", " ", regex=True) for name in texts})
     codes = np.array([pd.factorize(X[name].str.strip() if name in texts else X[name])[0] + 1 for name in X.columns])
     hashes = np.array([pd.util.hash_array(column + (number << 32)) for number, column in enumerate(codes)])
-    exact, random = same_value(hashes.sum(axis=0)), np.random.default_rng(0)
+    whole, random = hashes.sum(axis=0), np.random.default_rng(0)
+    exact = _same_hash(whole)
     # A few columns of few values repeat by chance, in new rows as much as in these.
-    chance = 0 if texts else len(same_value(random.permuted(hashes, axis=1).sum(axis=0))[0])
+    chance = 0 if texts or not len(exact[0]) else len(_same_hash(random.permuted(hashes, axis=1).sum(axis=0))[0])
     found = [exact] if len(exact[0]) > 2 * chance else []
     if near:
         varied = np.argsort(-codes.max(axis=1), kind="stable")[:MOST_COLUMNS]
-        candidates = [*_mostly_equal(codes[varied], hashes[varied], random), *_close(X.iloc[:, varied])]
-        whole = hashes.sum(axis=0)
+        candidates = [*_mostly_equal(codes[varied], hashes[varied], random), *_close(X.iloc[:, varied], y)]
         for first, second in candidates:
             differ = whole[first] != whole[second]
             if _share_targets((first[differ], second[differ]), y) and _are_few(linked(len(X), [(first, second)])):
@@ -49,6 +50,14 @@ def same_value(values: "NDArray[np.generic] | pd.Series") -> Pairs:
     return present[firsts != present], firsts[firsts != present]
 
 
+def _same_hash(hashes: NDArray[np.uint64]) -> Pairs:
+    """Does the same for hashes. Sorting shows much sooner than a hash table that few of them, or none, are repeated."""
+    ordered = np.sort(hashes)
+    rows = np.flatnonzero(pd.Index(hashes).isin(ordered[1:][ordered[1:] == ordered[:-1]]))
+    first, second = same_value(hashes[rows])
+    return rows[first], rows[second]
+
+
 def linked(count: int, pairs: Iterable[Pairs]) -> Positions:
     """Numbers the sets of rows that the pairs connect, in the order of their first rows."""
     first, second = np.concatenate([np.empty((2, 0), np.intp), *map(np.array, pairs)], axis=1)
@@ -59,17 +68,23 @@ def linked(count: int, pairs: Iterable[Pairs]) -> Positions:
 def _mostly_equal(codes: NDArray[np.intp], hashes: NDArray[np.uint64], random: np.random.Generator) -> Iterator[Pairs]:
     """Finds rows that differ in a few cells only, such as the time of an export."""
     columns, count = codes.shape
-    rarity = np.array([np.log(count / np.bincount(column)[column], dtype=np.float32) for column in codes])
+    rarity = [np.log(count / np.bincount(column).clip(1), dtype=np.float32) for column in codes]
     subsets = {tuple(sorted(random.permutation(columns)[: columns * 2 // 3])) for _ in range(ROUNDS)}
     for subset in map(list, subsets - {()}):
-        first, second = same_value(hashes[subset].sum(axis=0))
-        unlikely = rarity[np.ix_(subset, first)].sum(axis=0) > np.log(count / BY_CHANCE)
+        first, second = _same_hash(sum((hashes[n] for n in subset[1:]), hashes[subset[0]]))
+        unlikely = np.sum([rarity[n][codes[n, first]] for n in subset], axis=0) > np.log(count / BY_CHANCE)
         yield first[unlikely], second[unlikely]
 
 
-def _close(X: pd.DataFrame) -> Iterator[Pairs]:
+def _close(X: pd.DataFrame, y: pd.DataFrame) -> Iterator[Pairs]:
     """Finds rows whose numbers differ only by a little noise or by rounding."""
     numbers = X.select_dtypes("number")
+    if len(y) > 4 * SCREENED and numbers.shape[1]:
+        # Such rows are neighbours in every column, so a few slices of one column show whether there are any.
+        order = np.argsort(numbers.iloc[: len(y), 0].to_numpy())
+        rows = np.concatenate([part[len(part) // 2 :][: SCREENED // 4] for part in np.array_split(order, 4)])
+        if not any(_share_targets(pairs, y.iloc[rows]) for pairs in _close(X.iloc[rows], y.iloc[rows])):
+            return
     ranks = numbers.rank(pct=True).fillna(-1).to_numpy()
     fine = ranks[:, numbers.nunique().to_numpy() > 1 / CLOSE][:, :8]
     if fine.shape[1] < 3 or numbers.shape[1] < X.shape[1] / 3:

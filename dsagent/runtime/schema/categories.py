@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .cells import Tally, Texts, matches
+from .cells import MANY, Tally, Texts, matches
 
 BETWEEN = " | "
 """Between the parts of a key."""
@@ -19,12 +19,11 @@ MOST_CATEGORIES = 50_000
 _TRUTHS = "(?i)^(?:true|yes|y|t|1|false|no|n|f|0)$"
 
 
-def categories_in(cells: "pd.Series[Any]") -> tuple[str, ...]:
+def categories_in(cells: "pd.Series[Any]", tally: Tally) -> tuple[str, ...]:
     """Lists the commonest spelling of each category. Names that hardly recur teach nothing, and are not kept."""
-    texts, counts = tally = Tally.of(cells)
-    if len(texts) > max(100, counts.sum() * 0.9):
+    if len(tally.texts) > max(100, tally.counts.sum() * 0.9):
         return ()
-    tally = Tally.of(cells, whole=True) if len(texts) > MOST_CATEGORIES / 5 else tally
+    tally = Tally.of(cells, whole=True) if len(tally.texts) >= MANY else tally
     return tuple(spellings_in(tally)) if len(tally.texts) <= MOST_CATEGORIES else ()
 
 

@@ -16,7 +16,7 @@ Texts = Any
 
 MOSTLY = 0.95
 """A column is numbers or dates if this share of its cells are. The others are reported."""
-SAMPLE = 20_000
+SAMPLE, MANY = 20_000, 2000
 MISSING = {
     *("", "na", "n/a", "n.a.", "<na>", "nan", "nat", "null", "none", "nil", "missing", "inf", "-inf", "\\n"),
     *("?", "-", "--", "\u2013", "\u2014", ".", ".."),
@@ -64,11 +64,11 @@ class Tally(NamedTuple):
 
     @classmethod
     def of(cls, cells: "pd.Series[Any]", whole: bool = False) -> "Tally":
-        """Blanks are left out. Unless `whole` is set, a sample stands for a long column whose cells mostly differ."""
-        values = stored(cells)
+        """Blanks are left out. Unless `whole` is set, a sample stands for a long column of many values."""
+        values = pa.array(cells.array, from_pandas=True)
         if len(values) > SAMPLE and not whole:
             sample = values.take(np.sort(np.random.default_rng(0).choice(len(values), SAMPLE, replace=False)))
-            values = sample if len(sample.unique()) > SAMPLE / 2 else values
+            values = sample if len(sample.unique()) > MANY else values
         distinct, counts = values.value_counts().flatten()
         texts = spelt(distinct)
         return cls(texts, np.asarray(counts)).where(np.asarray(pc.binary_length(texts)) > 0)

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pandas.tseries.api import guess_datetime_format  # type: ignore[attr-defined]
 
-from .cells import MOSTLY, Tally, Texts, matches, stored
+from .cells import MOSTLY, Texts, matches, stored
 from .column import Column
 from .dates import ISO, NO_END, OFFSET, OR, SERIAL, Dates, read_dates
 
@@ -43,8 +43,9 @@ _USUAL_ZONES = ("Europe/Berlin", "Europe/London", "America/New_York", "America/C
 _MOST_TRIED = 2000
 
 
-def date_column(name: str, cells: "pd.Series[Any]", formats: str) -> Column:
-    texts = _spread(Tally.of(cells).present.texts)
+def date_column(name: str, cells: "pd.Series[Any]", texts: Texts, formats: str) -> Column:
+    """`texts` are the different cells."""
+    texts = _spread(texts)
     dates, own = read_dates(texts, formats), getattr(stored(cells.head(0)).type, "tz", None)
     texts, dates = texts.filter(known := dates < NO_END), dates[known]
     if not len(texts):

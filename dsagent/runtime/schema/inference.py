@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from ..formats.reading import Table
 from .categories import categories_in
-from .cells import MOSTLY, Tally, Texts, matches, stored, texts_of
+from .cells import MOSTLY, Tally, Texts, is_missing, matches, stored, texts_of
 from .column import Column
 from .dating import date_column, date_formats, digit_format
 from .quantities import BOUND, clock_of, read_numbers
@@ -50,27 +50,27 @@ def infer_column(
         return Column(name, "empty")
     texts, counts = present = filled.present
     if not len(texts):
-        return category_column(name, cells)
+        return category_column(name, cells, filled)
     number = number_column(name, present, decimal)
     numbers = number.read_numbers(texts)
     may_be_id = _ID_NAME.search(name) and not is_time and counts.max() == 1 and not (numbers % 1 > 0).any()
-    if may_be_id and len(Tally.of(cells, whole=True).present.texts) == len(cells) > 1:
+    if may_be_id and len(stored(cells).unique()) == len(cells) > 1 and not is_missing(cells).any():
         return Column(name, "id")
     if form := digit_format(name, texts, is_time):
-        return date_column(name, cells, form)
+        return date_column(name, cells, texts, form)
     if are_numbers(present, numbers):
-        return category_column(name, cells) if are_codes(name, present) and not is_time else number
+        return category_column(name, cells, filled) if are_codes(name, present) and not is_time else number
     if formats := date_formats(texts, order):
-        return date_column(name, cells, formats[0])
+        return date_column(name, cells, texts, formats[0])
     # Texts recur where they come in pairs or are quoted, and then only their length tells them from categories.
     fewest_words = 2.5 if len(texts) > counts.sum() / 2 else 6
     if len(texts) > FEW_VALUES and np.average(_words_in(texts[:2000]), weights=counts[:2000]) >= fewest_words:
         return Column(name, "text")
-    return category_column(name, cells)
+    return category_column(name, cells, filled)
 
 
-def category_column(name: str, cells: "pd.Series[Any]") -> Column:
-    return Column(name, "category", categories=categories_in(cells))
+def category_column(name: str, cells: "pd.Series[Any]", tally: Tally | None = None) -> Column:
+    return Column(name, "category", categories=categories_in(cells, tally or Tally.of(cells)))
 
 
 def word_counts(texts: "pd.Series[str]") -> "pd.Series[float]":
