@@ -65,6 +65,9 @@ def carried_data(run: FinishedRun) -> list[str]:
         sentences.append(
             f"{LATEST} holds the last training row of each of {len(intake.latest):,} series, with {listed(names, 12)}."
         )
+    sources = [column for join in intake.joins.values() for column in join.sources]
+    if names := [column.name for column in (*intake.columns, *sources) if column.categories]:
+        sentences.append(f"{DESCRIPTION} holds the categories of {listed(names, 12)}, to know them in other spellings.")
     labels = ", with the class labels" if first.coding.classes else ""
     return [
         *sentences,

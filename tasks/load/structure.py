@@ -6,14 +6,16 @@ A random split of such rows would score the model on what it has already seen. N
 import re
 import shlex
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from dsagent.runtime.schema.dating import BIRTH
 from dsagent.runtime.schema.rows import Rows
 from dsagent.tasks.load.forecasting import find_grid
-from dsagent.tasks.profile.leaks import agreement
+from dsagent.tasks.profile.leaks import MOST_ROWS, agreement
 from dsagent.tasks.scoring.copies import find_copies
 from dsagent.tasks.scoring.splits import can_split
 from dsagent.tasks.summary import Leak
@@ -81,42 +83,52 @@ def _entities(task: Task) -> list[str]:
     counts = X.nunique()
     plain = set(task.modality.plain_columns(X)) - set(task.texts)
     varied = [name for name in counts.index[counts >= FEWEST_GROUPS] if name in plain]
-    found = []
-    for name in varied:
-        size = X[name].count() / counts[name]
-        if size < 1.3 or name in task.joined or X[name].dtype.kind == "M":
+    found, sizes, joined = [], X.count() / counts, task.joined
+    others = cache(lambda: np.array([pd.factorize(values)[0] for values in (*(X[n] for n in varied[:60]), y)]))
+    for place, name in enumerate(varied):
+        if (size := sizes[name]) < 1.3 or name in joined or X[name].dtype.kind == "M":
             continue
         is_named = _PERSON.fullmatch(name) or (size <= MOST_ROWS_AN_ID and _ID.search(name))
-        if is_named or (size <= MOST_ROWS_AN_ID and _fixes_others(X[name], X[varied[:60]], y)):
+        if is_named or (size <= MOST_ROWS_AN_ID and _fixes_others(X[name], others(), place, y)):
             found.append(name)
-    shuffled = np.random.default_rng(0).permutation(len(X))
+    shuffled = np.random.default_rng(0).permutation(len(X) if found else 0)
     return sorted(found, key=lambda name: -agreement(X[name].iloc[shuffled], y.iloc[shuffled]))
 
 
-def _fixes_others(values: "pd.Series", others: pd.DataFrame, y: "pd.Series") -> bool:
-    """Whether rows with one value agree on the target or on two other columns, as the rows of one person do."""
-    if (values.dtype != object and (values.dropna() % 1).any()) or values.value_counts().max() > len(values) / 5:
+def _fixes_others(values: "pd.Series", others: NDArray[np.intp], place: int, y: "pd.Series") -> bool:
+    """Whether rows with one value agree on the target or on two other columns, as the rows of one person do.
+
+    `others` numbers the values of some columns and, last, of the target. It may have these values at `place`.
+    """
+    groups = pd.factorize(values)[0]
+    rows = np.flatnonzero(groups >= 0)
+    if (values.dtype != object and (values.to_numpy()[rows] % 1).any()) or np.bincount(groups[rows]).max() > len(y) / 5:
         return False
-    # Exact copies agree on everything, and are kept together anyway.
-    table = pd.concat([others.drop(columns=str(values.name), errors="ignore"), y], axis=1)
-    kept = ~pd.concat([table, values], axis=1).duplicated() if values.dtype != object else values.notna()
-    repeated = kept & values.where(kept).duplicated(keep=False) & values.notna()
-    if repeated.sum() < kept.sum() / 4:
+    others, kept = np.delete(others, place, axis=0) if place < len(others) - 1 else others, len(rows)
+    if values.dtype != object:
+        # Exact copies agree on everything, and are kept together anyway.
+        weights = np.random.default_rng(0).integers(2**62, size=len(others))
+        is_first = ~pd.Index(weights @ others + groups).duplicated()
+        rows, kept = rows[is_first[rows]], int(is_first.sum())
+    rows = rows[np.bincount(groups[rows])[groups[rows]] > 1]
+    if len(rows) < kept / 4:
         return False
-    fixed = (table[repeated].groupby(values).nunique(dropna=False) == 1).mean() > 0.95
-    has_target = bool(fixed.iloc[-1]) and y.value_counts(normalize=True).max() < 0.8
+    rows = rows[np.argsort(groups[rows], kind="stable")]
+    table, starts = others[:, rows], np.flatnonzero(np.diff(groups[rows], prepend=-1))
+    fixed = (np.minimum.reduceat(table, starts, axis=1) == np.maximum.reduceat(table, starts, axis=1)).mean(1) > 0.95
+    has_target = bool(fixed[-1]) and y.value_counts(normalize=True).max() < 0.8
     if values.dtype == object:
-        return has_target or fixed.sum() >= 2
+        return bool(has_target or fixed.sum() >= 2)
     # Neighbouring quantities have similar targets, and neighbouring ids do not.
     firsts = ~values.duplicated()
     return has_target and agreement(values[firsts], y[firsts]) < 0.5
 
 
 def _by_time(task: Task) -> Task:
-    rows, found = task.train, False
+    rows, found, joined = task.train, False, task.joined
     for column in task.columns:
         name = column.name
-        if column.type not in ("date", "number") or name in task.joined or name == task.spec.group_column:
+        if column.type not in ("date", "number") or name in joined or name == task.spec.group_column:
             continue
         if task.spec.time_column or not (why := _why_ordered(task, name)):
             continue
@@ -140,7 +152,8 @@ def _by_time(task: Task) -> Task:
 def _why_ordered(task: Task, name: str) -> str | None:
     rows, times = task.train, task.train.X[name]
     is_date = times.dtype.kind == "M"
-    are_years = not is_date and times.between(1800, 2100).mean() > 0.95 and not (times.dropna() % 1).any()
+    values = times.to_numpy()
+    are_years = not is_date and ((values >= 1800) & (values <= 2100)).mean() > 0.95 and not (values % 1 > 0).any()
     if not (is_date or are_years or _TIME.search(name)) or BIRTH.search(name):
         return None
     if times.nunique() < 4 or times.isna().mean() > 0.05:
@@ -153,7 +166,7 @@ def _why_ordered(task: Task, name: str) -> str | None:
     # Days or months that start again and again are a cycle, and say nothing of what comes later.
     if is_sorted and (is_date or are_years or abs(ranks.corr(position)) > 0.95):
         return f"The rows are in order of {name!r}."
-    shuffled = position.sample(frac=1, random_state=0).index
+    shuffled = position.sample(min(len(rows), MOST_ROWS * 5), random_state=0).index
     if is_date and agreement(times[shuffled], rows.y.iloc[shuffled, 0]) > _by_chance(rows):
         return f"The target drifts with {name!r}."
     as_time = task.spec.model_copy(update={"time_column": name})

@@ -1,7 +1,7 @@
 """Finds leaks: what would make a score too good, and only the user can settle. It reads no label of the holdout."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import combinations
 
 import numpy as np
@@ -57,21 +57,22 @@ def giveaways(task: Task, rows: Rows) -> Iterator[Leak]:
     if len(rows) < FEWEST_ROWS:
         return
     X, least = rows.X, CLASSES_GIVEN if task.is_classification else QUANTITY_GIVEN
-    keys = (task.spec.time_column, task.spec.group_column)
+    keys, texts = (task.spec.time_column, task.spec.group_column), set(task.texts)
     dates = sorted(X[names].select_dtypes("datetime").columns, key=lambda name: name in keys)[-6:]
     for target in task.targets[:20]:
         y, found = rows.y[target], set[str]()
+        agrees = _agreement_with(y)
         for name in (name for name in names if name not in keys):
             if task.is_classification and _blanks_tell(X[name], y):
                 how = "whether it is blank almost determines"
-            elif name not in task.texts and agreement(X[name], y) >= least:
+            elif name not in texts and agrees(X[name]) >= least:
                 how = "by itself it almost determines"
             else:
                 continue
             found.add(name)
             yield _leak(name, f"{how} {target!r}")
         for first, second in combinations(dates, 2):
-            if not found & {first, second} and agreement(X[first] - X[second], y) >= least:
+            if not found & {first, second} and agrees(X[first] - X[second]) >= least:
                 yield _leak(first, f"its distance from {second!r} almost determines {target!r}")
         if not task.is_classification and len(parts := _summands(X[names].select_dtypes("number"), y)) > 1:
             yield from (_leak(name, f"{target!r} is the sum or difference of {', '.join(parts)}") for name in parts)
@@ -87,23 +88,32 @@ def _leak(name: str, why: str) -> Leak:
 
 def agreement(values: "pd.Series", y: "pd.Series") -> float:
     """Measures how well a row's target is predicted by that of the next row, once they are sorted by these values."""
-    order = np.argsort(pd.factorize(values, sort=True)[0], kind="stable")
-    if y.dtype != object:
-        ranks = y.rank().to_numpy()[order]
-        return float(np.corrcoef(ranks[1:], ranks[:-1])[0, 1]) if ranks[1:].std() * ranks[:-1].std() else 0.0
-    codes = pd.factorize(y)[0][order]
-    counts, same = np.bincount(codes), np.bincount(codes[1:], codes[1:] == codes[:-1], minlength=codes.max() + 1)
-    # The first row of a class has no neighbour to agree with.
-    recall = same[counts > 2] / (counts[counts > 2] - 1)
-    return float((recall.mean() - 1 / len(recall)) / (1 - 1 / len(recall))) if len(recall) > 1 else 0.0
+    return _agreement_with(y)(values)
+
+
+def _agreement_with(y: "pd.Series") -> Callable[["pd.Series"], float]:
+    targets = pd.factorize(y)[0] if y.dtype == object else y.rank().to_numpy()
+
+    def measure(values: "pd.Series") -> float:
+        ordered = targets[np.argsort(pd.factorize(values.to_numpy(), sort=True)[0], kind="stable")]
+        later, earlier = ordered[1:], ordered[:-1]
+        if y.dtype != object:
+            return float(np.corrcoef(later, earlier)[0, 1]) if later.std() * earlier.std() else 0.0
+        counts, same = np.bincount(ordered), np.bincount(later, later == earlier, minlength=ordered.max() + 1)
+        # The first row of a class has no neighbour to agree with.
+        recall = same[counts > 2] / (counts[counts > 2] - 1)
+        return float((recall.mean() - 1 / len(recall)) / (1 - 1 / len(recall))) if len(recall) > 1 else 0.0
+
+    return measure
 
 
 def _blanks_tell(values: "pd.Series", y: "pd.Series") -> bool:
-    if not (blank := values.isna()).any():
+    if not (blank := pd.isna(values.to_numpy())).any():
         return False
-    by_class = blank.groupby(y).agg(["sum", "size"])
-    inside, outside = by_class["sum"] / by_class["size"], (blank.sum() - by_class["sum"]) / (len(y) - by_class["size"])
-    return bool((((inside - outside).abs() >= BLANKS_GIVE) & (by_class["size"] >= 10)).any())
+    classes = pd.factorize(y.to_numpy())[0]
+    sizes, blanks = np.bincount(classes), np.bincount(classes, blank)
+    inside, outside = blanks / sizes, (blank.sum() - blanks) / (len(y) - sizes).clip(1)
+    return bool(len(sizes) > 1 and ((np.abs(inside - outside) >= BLANKS_GIVE) & (sizes >= 10)).any())
 
 
 def _summands(numbers: pd.DataFrame, y: "pd.Series") -> list[str]:

@@ -1,6 +1,5 @@
 """Describes a task without its holdout, so that those rows influence nothing."""
 
-import warnings
 from collections import Counter
 
 import numpy as np
@@ -19,7 +18,7 @@ from dsagent.tasks.summary import ColumnProfile, TaskSummary
 from dsagent.tasks.task import Task
 
 ALL_VALUES, COMMONEST_VALUES, ROWS_FOR_A_MEAN = 12, 6, 30
-GLIMPSE_CHARACTERS = 3000
+GLIMPSE_CHARACTERS, ROWS_FOR_A_CORRELATION = 3000, 100_000
 
 
 def summarise(task: Task, split: Split, has_limits: bool = False) -> TaskSummary:
@@ -75,11 +74,9 @@ def _profile(values: "pd.Series", column_type: str, signal: "pd.Series | None") 
     if present.empty:
         described = "always missing"
     elif column_type == "number":
-        described = f"{present.min():.6g} to {present.max():.6g}, median {present.median():.6g}"
-        if signal is not None:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                correlation = values.corr(signal, method="spearman")
+        numbers = present.to_numpy()
+        described = f"{numbers.min():.6g} to {numbers.max():.6g}, median {np.median(numbers):.6g}"
+        correlation = None if signal is None else _spearman(values, signal)
     elif column_type == "date":
         described = f"{present.min()} to {present.max()}"
     elif column_type == "text":
@@ -88,7 +85,7 @@ def _profile(values: "pd.Series", column_type: str, signal: "pd.Series | None") 
         counts = present.value_counts()
         counts = counts if len(counts) <= ALL_VALUES else counts.head(COMMONEST_VALUES)
         common = counts.index[counts >= ROWS_FOR_A_MEAN]
-        means = {} if signal is None else signal.groupby(values).mean()[common].to_dict()
+        means = {} if signal is None or common.empty else signal.groupby(values).mean()[common].to_dict()
         described = ", ".join(
             f"{quote(value)} {count / len(present):.0%}" + (f" ({means[value]:.4g})" if value in means else "")
             for value, count in counts.items()
@@ -96,11 +93,18 @@ def _profile(values: "pd.Series", column_type: str, signal: "pd.Series | None") 
     return ColumnProfile(
         name=str(values.name),
         type=column_type,
-        missing=float(values.isna().mean()),
-        distinct=present.nunique(),
+        missing=(len(values) - len(present)) / len(values),
+        distinct=len(present.unique()),
         values=described,
-        correlation=None if correlation is None or pd.isna(correlation) else round(correlation, 2),
+        correlation=correlation,
     )
+
+
+def _spearman(values: "pd.Series", signal: "pd.Series") -> float | None:
+    """Evenly spread rows are enough for two decimals."""
+    pairs = np.column_stack([values.to_numpy(), signal.to_numpy()])[:: len(values) // ROWS_FOR_A_CORRELATION + 1]
+    ranks = pd.DataFrame(pairs[~np.isnan(pairs).any(axis=1)]).rank().to_numpy()
+    return round(float(np.corrcoef(ranks.T)[0, 1]), 2) if len(ranks) and ranks.std(axis=0).all() else None
 
 
 def _traits(task: Task, rows: Rows, columns: list[ColumnProfile]) -> list[str]:

@@ -43,7 +43,8 @@ def _case_matters(key: str, spellings: Sequence[str]) -> bool:
     odd = [text for text in spellings if text not in (text.lower(), text.upper())]
     if len(key) <= 2:
         return key.isalpha() and (len(key) == 1 or bool(odd))
-    return " " not in key and sum(text not in (text.title(), text.capitalize()) for text in odd) > 1
+    is_word = not any(map(str.isdigit, key))
+    return " " not in key and sum(not (is_word and text in (text.title(), text.capitalize())) for text in odd) > 1
 
 
 def respelt(texts: Texts, known: Texts) -> Texts:

@@ -34,11 +34,13 @@ _YEAR, _MONTH = r"(?:19|20)\d\d", "(?:0[1-9]|1[0-2])"
 _DIGITS = {
     "%Y%m%d": rf"{_YEAR}{_MONTH}(?:0[1-9]|[12]\d|3[01])|99991231",
     "%Y%m": _YEAR + _MONTH,
+    "%G%V": rf"{_YEAR}(?:0[1-9]|[1-4]\d|5[0-3])",
     "%Y%q": _YEAR + "[1-4]",
     SERIAL: r"[1-6]\d{4}(?:[.,]\d+)?",
 }
 _DAY_NAME = r"(?i:(^|[\W_])(date|datetime|datum|fecha|dob|born)($|[\W_])|^birth_?da|_(at|on)$)|[a-z]Date"
-_NAMES = {"%Y%m%d": rf"{_DAY_NAME}|(?i:day)", "%Y%m": r"(?i)month|period|date|ym", "%Y%q": "(?i)quarter|qtr"}
+_NAMES = {"%Y%m%d": rf"{_DAY_NAME}|(?i:day)", "%Y%m": "(?i)month|period|date|ym", "%G%V": "(?i)week|wk"}
+_NAMES |= {"%Y%q": "(?i)quarter|qtr"}
 _USUAL_ZONES = ("Europe/Berlin", "Europe/London", "America/New_York", "America/Chicago", "America/Los_Angeles")
 _MOST_TRIED = 2000
 
@@ -75,8 +77,10 @@ def digit_format(name: str, texts: Texts, is_time: bool) -> str | None:
     for form, pattern in _DIGITS.items():
         if matches(texts, f"^(?:{pattern})$").all():
             is_named, is_plain = re.search(_NAMES.get(form, _DAY_NAME), name), "%m" in form and len(texts) >= 12
-            is_day = form == SERIAL and re.search("(?i)day|week|month", name) and matches(texts, "^[34]").all()
-            if is_named or is_plain or (is_time and (form != SERIAL or is_day)):
+            # The serials that start with 3 or 4 are the days from 1982 to 2036.
+            is_recent = form == SERIAL and matches(texts, "^[34]").all()
+            is_day = is_recent and re.search(r"(?i)(^|[\W_])(day|week|month)$", name)
+            if is_named or is_plain or is_day or (is_time and form != SERIAL):
                 return form
     return None
 

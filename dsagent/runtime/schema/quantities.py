@@ -53,14 +53,14 @@ def _plain(texts: Texts, decimal: str) -> Numbers | None:
         texts = pc.replace_substring(pc.replace_substring(texts, ".", " "), ",", ".")
     with suppress(pa.ArrowInvalid):
         # A cast that fails is slow, so a few cells are tried first.
-        _floats(texts[:1000])
-        return _floats(texts)
+        first = _floats(texts[:1000])
+        return first if len(first) == len(texts) else _floats(texts)
     return None
 
 
 def _floats(texts: Texts) -> Numbers:
-    filled = pc.if_else(pc.binary_length(texts).cast(pa.bool_()), texts, None)
-    return np.asarray(filled.cast(pa.float64()))
+    is_filled = np.asarray(pc.binary_length(texts)) > 0
+    return np.asarray((texts if is_filled.all() else pc.if_else(is_filled, texts, None)).cast(pa.float64()))
 
 
 def _dressed(texts: Texts, decimal: str, scaled: bool, bounds: bool, percent: int) -> Numbers:
