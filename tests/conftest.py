@@ -92,7 +92,7 @@ def sandbox(start_sandbox):
 
 @pytest.fixture
 def two_folds(monkeypatch):
-    """Halves the sandbox jobs of a run, for tests that do not depend on the number of folds."""
+    """Halves the sandbox jobs of a run, for tests that do not depend on its split. A holdout is then half the rows."""
     really = folds.folds
     monkeypatch.setattr(folds, "folds", lambda task, rows, count, seed: really(task, rows, 2, seed))
 
@@ -103,7 +103,7 @@ def light_cases():
 
     def is_light(case):
         modules = set().union(*map(imported_modules, case.code.values()))
-        return case.cost <= 2 and not modules & ON_DEMAND.keys()
+        return case.cost <= 3 and not modules & ON_DEMAND.keys()
 
     return [case for case in shipped_cases() if "solution" not in case.banks or is_light(case)]
 

@@ -169,7 +169,6 @@ def test_the_test_score_can_be_recomputed_from_the_predictions(develop, tmp_path
     assert run.result.test == pytest.approx(log_loss(test.y, written.iloc[:, 2:]), rel=1e-12)
 
 
-@pytest.mark.usefixtures("two_folds")
 def test_unlabelled_test_rows_are_predicted_and_a_holdout_is_scored(develop, tmp_path):
     train = linear_table(200)
     test = write_csv(tmp_path / "test.csv", linear_table(7, seed=1).drop(columns="y"))

@@ -22,8 +22,6 @@ from dsagent.runtime.errors import InputError
 from dsagent.sandbox import weights
 from support import Answers, ScriptedModel, Spy, WordEmbedder, block, load, write_csv
 
-pytestmark = pytest.mark.usefixtures("two_folds")
-
 SCRIPT = """
 import numpy as np
 from sklearn.linear_model import Ridge
@@ -64,6 +62,7 @@ def harness(sandbox, tmp_path):
     return Harness(task, task.train, Listener(sandbox), seed=0, fit_seconds=60), task.train
 
 
+@pytest.mark.usefixtures("two_folds")
 def test_folds_and_scripts_share_vectors_that_were_made_without_labels(develop, sandbox, tmp_path):
     table, listener = generated.reviews(600), Listener(sandbox)
     model = ScriptedModel(write=[block(SCRIPT.replace("1.0", alpha)) for alpha in ("900.0", "0.1")])
@@ -137,6 +136,7 @@ def test_a_deployment_passes_over_a_case_that_would_take_too_long(deploy, tmp_pa
     assert "Passed over slow" in run.history.messages[1].note
 
 
+@pytest.mark.usefixtures("two_folds")
 def test_a_script_whose_model_cannot_be_fetched_is_skipped_with_the_reason(develop, monkeypatch):
     def refuse(name, announce):
         raise InputError(f"{name} could not be downloaded.")
@@ -154,6 +154,7 @@ def test_a_model_that_is_not_on_offer_is_never_fetched():
     assert "someone/else" not in weights.offered()
 
 
+@pytest.mark.usefixtures("two_folds")
 def test_a_resumed_run_embeds_no_text_again(run_with, seat_model, sandbox, tmp_path):
     table = generated.reviews(150)
     model = ScriptedModel(write=[block(SCRIPT)])

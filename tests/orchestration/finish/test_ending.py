@@ -19,7 +19,7 @@ GUESSER = """
 import numpy as np, pandas as pd
 def fit(X, y, task): return {seed}
 def predict(model, X):
-    chance = np.array([np.random.default_rng([model, int(abs(a) * 1e6)]).random() for a in X.a])
+    chance = X.a.to_numpy() * 1009 * (model + 1) % 1
     return pd.DataFrame({{0: chance, 1: 1 - chance}})
 """
 HEAVY = LINEAR.replace(
