@@ -27,7 +27,7 @@ from .sheets import read_sheet
 from .spelling import TEXT, as_text, spelt
 from .totals import without_totals
 
-_PIECE = 16_000_000
+_PIECE = 4_000_000
 """A whole file is parsed so many characters at a time."""
 
 
