@@ -105,7 +105,7 @@ def _number_doubts(tally: Tally, column: Column) -> list[str]:
 
 
 def _category_doubts(present: Tally, cells: "pd.Series", name: str) -> list[str]:
-    if not matches(texts := present.texts, r"\d").any():
+    if present.share(matches(texts := present.texts, r"^[^a-z]*\d")) < 0.75:
         return []
     taken = f"so it is taken as a category. Mend it, or pass --type {name}=category"
     if look_like_dates(texts) and matches(texts, r"^\d").all():

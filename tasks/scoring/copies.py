@@ -30,7 +30,7 @@ def find_copies(X: pd.DataFrame, y: pd.DataFrame, texts: list[str], near: bool) 
     whole, random = hashes.sum(axis=0), np.random.default_rng(0)
     exact = _same_hash(whole)
     # A few columns of few values repeat by chance, in new rows as much as in these.
-    chance = 0 if texts or not len(exact[0]) else len(_same_hash(random.permuted(hashes, axis=1).sum(axis=0))[0])
+    chance = 0 if texts else len(_same_hash(random.permuted(hashes, axis=1).sum(axis=0))[0])
     found = [exact] if len(exact[0]) > 2 * chance else []
     if near:
         varied = np.argsort(-codes.max(axis=1), kind="stable")[:MOST_COLUMNS]

@@ -13,7 +13,7 @@ from .categories import categories_in
 from .cells import MOSTLY, Tally, Texts, is_missing, matches, stored, texts_of
 from .column import Column
 from .dating import date_column, date_formats, digit_format
-from .quantities import BOUND, clock_of, read_numbers
+from .quantities import BOUND, Numbers, clock_of, read_numbers
 
 FEW_VALUES = 20
 
@@ -51,8 +51,7 @@ def infer_column(
     texts, counts = present = filled.present
     if not len(texts):
         return category_column(name, cells, filled)
-    number = number_column(name, present, decimal)
-    numbers = number.read_numbers(texts)
+    number, numbers = _as_numbers(name, present, decimal)
     may_be_id = _ID_NAME.search(name) and not is_time and counts.max() == 1 and not (numbers % 1 > 0).any()
     if may_be_id and len(stored(cells).unique()) == len(cells) > 1 and not is_missing(cells).any():
         return Column(name, "id")
@@ -83,7 +82,7 @@ def _words_in(texts: Texts) -> Any:
     return words + characters / 2
 
 
-def are_numbers(present: Tally, numbers: Any) -> bool:
+def are_numbers(present: Tally, numbers: Numbers) -> bool:
     share = present.share(~np.isnan(numbers))
     return share == 1 or (share >= MOSTLY and len(numbers) > FEW_VALUES)
 
@@ -120,8 +119,12 @@ def _have_check_digits(texts: Texts) -> bool:
 
 def number_column(name: str, present: Tally, decimal: str) -> Column:
     """Finds the reading as numbers that fits most cells. The file's own decimal mark wins a tie."""
+    return _as_numbers(name, present, decimal)[0]
+
+
+def _as_numbers(name: str, present: Tally, decimal: str) -> tuple[Column, Numbers]:
     texts, column = present.texts, Column(name, "number", decimal, open_ended=False)
-    if np.isnan(numbers := column.read_numbers(texts)).any() and matches(texts, r"\pN").any():
+    if np.isnan(numbers := column.read_numbers(texts)).any() and matches(texts, r"^(?:[^a-z]|kr|Rs)*\d").any():
         readings = [column, replace(column, decimal=".,".replace(decimal, ""))]
         # A few values such as `5K` and `10K` are more likely names, and `<5` beside a few numbers is a class.
         if len(texts) > FEW_VALUES and matches(texts, "[kKMB]$").any():
@@ -132,14 +135,13 @@ def number_column(name: str, present: Tally, decimal: str) -> Column:
         column = max(readings, key=lambda reading: np.isfinite(reading.read_numbers(texts[:2000])).sum())
         numbers = column.read_numbers(texts)
     if np.isnan(numbers).all():
-        return column
+        return column, numbers
     # Later rows may have bounds, unless the training rows have some that were not read.
     is_open = column.open_ended or not (np.isnan(numbers).any() and matches(texts, BOUND).any())
-    is_percent, sizes = np.asarray(pc.match_substring(texts, "%")), np.abs(numbers)
-    if present.share(is_percent) < 0.5 or np.isnan(sizes[is_percent]).all():
-        bare = sizes[~is_percent & (sizes >= 0)]
-        return replace(column, open_ended=is_open, percent=1 if len(bare) and np.median(bare) <= 1.5 else 100)
+    column, is_percent = replace(column, open_ended=is_open), np.asarray(pc.match_substring(texts, "%"))
+    bare, percents = (np.abs(numbers[kind & ~np.isnan(numbers)]) for kind in (~is_percent, is_percent))
+    if present.share(is_percent) < 0.5 or not len(percents):
+        return replace(column, percent=1 if len(bare) and np.median(bare) <= 1.5 else 100), numbers
     # As a fraction, a cell is a hundredth of what it is as a percentage. The limit lies between the two.
-    largest = max(float(np.nanmax(sizes[is_percent])), 1e-6)
-    limit = 10.0 ** np.ceil(np.log10(largest / 50))
-    return replace(column, open_ended=is_open, fractions=float(min(limit, 1) if largest <= 100 else limit))
+    limit = float(10.0 ** np.ceil(np.log10(max(percents.max(), 1e-6) / 50)))
+    return replace(column, fractions=min(limit, 1) if percents.max() <= 100 else limit), numbers

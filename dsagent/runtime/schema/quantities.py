@@ -23,7 +23,6 @@ CURRENCY = (
 )
 BOUND = r"^[<>≤≥]|\+$"
 _SPACES = " \t\u00a0\u202f"
-_BESIDE = rf"(?:{CURRENCY}|[%{_SPACES}])*"
 _AROUND = f"{_SIGNS}{_SPACES}%()+-\u2013<>=≤≥łčABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 _SCALES = {3: "k", 6: "m|mn|mm|million", 9: "b|bn|billion"}
 
@@ -65,16 +64,20 @@ def _floats(texts: Texts) -> Numbers:
 
 def _dressed(texts: Texts, decimal: str, scaled: bool, bounds: bool, percent: int) -> Numbers:
     """Reads numbers with separators, currencies, scales, percent signs and accountants' minus signs."""
+    numbers, texts = np.full(len(texts), np.nan), _in_ascii(texts)
+    # The full pattern takes longer to compile than a short column takes to read.
+    is_money = matches(texts, CURRENCY)
+    if not (is_money.any() or matches(texts, r"^[^A-Za-z]*\d").any()):
+        return numbers
+    beside = rf"(?:{CURRENCY}|[%{_SPACES}])*" if is_money.any() else f"[%{_SPACES}]*"
     grouping, point = " '\u2019\u00a0\u202f" + ".,".replace(decimal, ""), re.escape(decimal)
     whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{grouping}]\d{{2,3}})*[{grouping}]\d{{3}})"
     ending = rf"(?:[eE][+-]?\d+|[{_SPACES}]?(?i:{'|'.join(_SCALES.values())}))?"
-    number = rf"{_BESIDE}(?:{whole}(?:{point}\d*)?|{point}\d+){ending}{_BESIDE}"
-    signed = rf"{_BESIDE}(?:[-+{chr(0x2013)}]?{number}|\({number}\){_BESIDE}|{number}-{_BESIDE})"
-    numbers, texts = np.full(len(texts), np.nan), _in_ascii(texts)
-    if not (fits := matches(texts, r"\d")).any():
-        return numbers
+    number = rf"{beside}(?:{whole}(?:{point}\d*)?|{point}\d+){ending}{beside}"
+    signed = rf"{beside}(?:[-+{chr(0x2013)}]?{number}|\({number}\){beside}|{number}-{beside})"
     fits = matches(texts, rf"^(?:(?:[<>≤≥]=?)?{signed}|{number}\+)$" if bounds else f"^{signed}$")
-    texts = texts.filter(fits)
+    if not len(texts := texts.filter(fits)):
+        return numbers
     digits = pc.utf8_trim(pc.replace_substring(texts, "Rs.", ""), _AROUND)
     for mark in grouping:
         digits = pc.replace_substring(digits, mark, "")
@@ -82,7 +85,7 @@ def _dressed(texts: Texts, decimal: str, scaled: bool, bounds: bool, percent: in
     powers = np.where(matches(texts, "%"), -2 * (percent == 1), 0)
     if matches(texts, "[kKmMbB]").any():
         # With no currency, `m` and `mm` are more often lengths.
-        may_scale = matches(texts, CURRENCY) | (scaled & matches(texts, r"\d.?[kKMB]\)?-?$"))
+        may_scale = is_money[fits] | (scaled & matches(texts, r"\d.?[kKMB]\)?-?$"))
         for power, words in _SCALES.items():
             has_it = matches(texts, rf"\d[{_SPACES}]?(?i:{words})(?:{CURRENCY}|[^\pL])*$")
             powers, values = powers + power * has_it, np.where(has_it & ~may_scale, np.nan, values)
@@ -102,7 +105,8 @@ def shifted(values: Numbers, powers: NDArray[Any]) -> Numbers:
 
 def _in_ascii(texts: Texts) -> Texts:
     """Replaces the true minus sign, full-width forms and the digits of other scripts."""
-    odd = texts.filter(matches(texts, r"[^\P{Nd}0-9]|[\x{2212}\x{ff01}-\x{ff5e}]"))
+    odd = texts.filter(pc.invert(pc.string_is_ascii(texts)))
+    odd = odd.filter(matches(odd, r"[^\P{Nd}0-9]|[\x{2212}\x{ff01}-\x{ff5e}]")) if len(odd) else odd
     for sign in set("".join(odd.to_pylist())):
         if sign == "\u2212" or "\uff01" <= sign <= "\uff5e":
             texts = pc.replace_substring(texts, sign, unicodedata.normalize("NFKC", sign).replace("\u2212", "-"))
