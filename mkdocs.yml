@@ -48,6 +48,7 @@ nav:
       - Environment variables: reference/variables.md
       - Kinds of task and metrics: reference/tasks.md
       - Data files: reference/files.md
+      - Column types: reference/columns.md
       - The files of a run: reference/run-folder.md
       - The script contract: reference/script-contract.md
       - Language models: reference/models.md

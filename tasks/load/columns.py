@@ -64,7 +64,8 @@ def type_columns(
 ) -> list[Column]:
     columns, order, given = [], table.dialect.date_order, (spec.group_column, *spec.series_column)
     roles: dict[str | None, ColumnType] = dict.fromkeys(spec.text_columns, "text")
-    roles |= {spec.id_column: "id"} | dict.fromkeys(given, "category")
+    roles[spec.id_column] = "id"
+    roles.update(dict.fromkeys(given, "category"))
     roles.pop(spec.time_column, None)
     for name in names:
         cells = table.cells[name]

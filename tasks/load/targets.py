@@ -51,15 +51,13 @@ def infer_problem(table: Table, spec: TaskSpec, decimal: str, notes: list[str]) 
     numbers = {}
     for name in spec.target:
         present = Tally.of(table.cells[name]).present
-        values = number_column(name, present, decimal).read_numbers(present.texts)
-        if not are_numbers(present, values):
+        read = number_column(name, present, decimal).read_numbers(present.texts)
+        if not are_numbers(present, read):
             continue
-        if len(values) > 2 and _are_class_codes(name, present, values):
-            notes.append(
-                f"{name!r} holds codes, which are taken as classes. For a quantity, pass --problem regression."
-            )
+        if len(read) > 2 and _are_class_codes(name, present, read):
+            notes.append(f"{name!r} holds codes, taken as classes. For a quantity, pass --problem regression.")
         else:
-            numbers[name] = pd.Series(values).dropna()
+            numbers[name] = pd.Series(read).dropna()
     quantities = [name for name, values in numbers.items() if values.nunique() > 2]
     if not quantities:
         for name, values in numbers.items():

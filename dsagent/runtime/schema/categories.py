@@ -16,8 +16,6 @@ BETWEEN = " | "
 """Between the parts of a key."""
 MOST_CATEGORIES = 50_000
 
-_TRUTHS = "(?i)^(?:true|yes|y|t|1|false|no|n|f|0)$"
-
 
 def categories_in(cells: "pd.Series[Any]", tally: Tally) -> tuple[str, ...]:
     """Lists the commonest spelling of each category. Names that hardly recur teach nothing, and are not kept."""
@@ -29,13 +27,17 @@ def categories_in(cells: "pd.Series[Any]", tally: Tally) -> tuple[str, ...]:
 
 def spellings_in(tally: Tally) -> list[str]:
     texts = tally.texts.take(np.argsort(-tally.counts, kind="stable"))
-    keys = _alike(texts, matches(texts, _TRUTHS).all())
+    keys = _alike(texts, _are_truths(texts))
     if len(keys.unique()) == len(keys):
         return list(texts.to_pylist())
     groups = defaultdict[str, list[str]](list)
     for key, text in zip(keys.to_pylist(), texts.to_pylist(), strict=True):
         groups[key].append(text)
     return [text for key, group in groups.items() for text in (group if _case_matters(key, group) else group[:1])]
+
+
+def _are_truths(texts: Texts) -> bool:
+    return bool(matches(texts, "(?i)^(?:true|yes|y|t|1|false|no|n|f|0)$").all())
 
 
 def _case_matters(key: str, spellings: Sequence[str]) -> bool:
@@ -51,7 +53,7 @@ def respelt(texts: Texts, known: Texts) -> Texts:
     """Spells each text as the known one that it stands for. It stays as it is if none fits, or if several do."""
     if not len(known) or pc.all(pc.or_(pc.is_in(texts, known), pc.equal(texts, ""))).as_py():
         return texts
-    coded, alike = texts.dictionary_encode(), partial(_alike, letters=matches(known, _TRUTHS).all())
+    coded, alike = texts.dictionary_encode(), partial(_alike, letters=_are_truths(known))
     places = pc.index_in(coded.dictionary, known)
     for key in (alike, partial(alike, zeros=True)):
         keys = key(known)

@@ -53,7 +53,7 @@ def is_missing(cells: "pd.Series[Any]") -> NDArray[np.bool_]:
 def once_each(texts: Texts, read: Callable[[Texts], NDArray[Any]]) -> NDArray[Any]:
     """Reads each different text once, and gives every cell its value."""
     coded = texts.dictionary_encode()
-    return read(coded.dictionary)[np.asarray(coded.indices)]
+    return read(coded.dictionary).take(np.asarray(coded.indices))
 
 
 class Tally(NamedTuple):

@@ -49,7 +49,7 @@ class Column:
 
     def convert(self, cells: "pd.Series[Any]") -> "pd.Series":
         """Cells that do not fit the column's type become missing."""
-        read = {"number": self._numbers, "date": self._dates}.get(self.type, self._words)
+        read = self._numbers if self.type == "number" else self._dates if self.type == "date" else self._words
         return pd.Series(read(cells), cells.index, name=cells.name)
 
     def spell(self, values: "pd.Series[Any]") -> "pd.Series[str]":

@@ -69,7 +69,7 @@ def _parsed(texts: Texts, form: str, is_zoned: bool) -> Dates:
         texts, form = pc.if_else(fits, texts, ""), form.replace("%q", "<%m>")
     if "%V" in form:
         texts, form = pc.replace_substring_regex(texts, "^(.+)$", r"\1 1"), f"{form} %u"
-    dates = np.full(len(texts), _NAT)
+    dates: Dates = np.full(len(texts), _NAT)
     # Arrow is many times quicker than pandas, but takes fewer formats, and turns the 30th of February into March.
     if form == ISO:
         with suppress(pa.ArrowInvalid):
