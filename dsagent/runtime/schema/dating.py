@@ -34,13 +34,14 @@ _YEAR, _MONTH = r"(?:19|20)\d\d", "(?:0[1-9]|1[0-2])"
 _DIGITS = {
     "%Y%m%d": rf"{_YEAR}{_MONTH}(?:0[1-9]|[12]\d|3[01])|99991231",
     "%Y%m": _YEAR + _MONTH,
+    "%m.%Y": rf"{_MONTH}\.{_YEAR}",
     "%G%V": rf"{_YEAR}(?:0[1-9]|[1-4]\d|5[0-3])",
     "%Y%q": _YEAR + "[1-4]",
     SERIAL: r"[1-6]\d{4}(?:[.,]\d+)?",
 }
 _DAY_NAME = r"(?i:(^|[\W_])(date|datetime|datum|fecha|dob|born)($|[\W_])|^birth_?da|_(at|on)$)|[a-z]Date"
 _NAMES = {"%Y%m%d": rf"{_DAY_NAME}|(?i:day)", "%Y%m": "(?i)month|period|date|ym", "%G%V": "(?i)week|wk"}
-_NAMES |= {"%Y%q": "(?i)quarter|qtr"}
+_NAMES |= {"%Y%q": "(?i)quarter|qtr", "%m.%Y": "(?i)monat|month|period|dat[eu]"}
 _USUAL_ZONES = ("Europe/Berlin", "Europe/London", "America/New_York", "America/Chicago", "America/Los_Angeles")
 _MOST_TRIED = 2000
 
@@ -72,11 +73,12 @@ def look_like_dates(texts: Texts) -> bool:
 
 def digit_format(name: str, texts: Texts, is_time: bool) -> str | None:
     """Finds the format of dates that are written as numbers. Chance gives few of 20240131 or 202410, but any serial."""
-    if not len(texts) or not re.match(r"\d{5}", texts[0].as_py()):
+    if not len(texts) or not re.match(r"\d[\d.]{4}", texts[0].as_py()):
         return None
     for form, pattern in _DIGITS.items():
         if matches(texts, f"^(?:{pattern})$").all():
-            is_named, is_plain = re.search(_NAMES.get(form, _DAY_NAME), name), "%m" in form and len(texts) >= 12
+            is_named = re.search(_NAMES.get(form, _DAY_NAME), name)
+            is_plain = "%m" in form and (len(texts) >= 12 or matches(texts, "^9999").any())
             # The serials that start with 3 or 4 are the days from 1982 to 2036.
             is_recent = form == SERIAL and matches(texts, "^[34]").all()
             is_day = is_recent and re.search(r"(?i)(^|[\W_])(day|week|month)$", name)
@@ -149,7 +151,7 @@ def _guesses(texts: Texts) -> list[str]:
     formats += [form for form in _UNGUESSED if set(re.sub("%.", "", form)) <= signs]
     # Mar-19 is a day of March where the numbers run through a whole month.
     numbers = pc.utf8_slice_codeunits(texts, -2).unique()
-    are_days = len(numbers) >= 28 and matches(numbers, "[0-2].|3[01]").all()
+    are_days = matches(numbers, "[0-2].|3[01]").all() and all(matches(numbers, end).any() for end in ("0.", "2[89]|3."))
     return [form for form in dict.fromkeys(formats) if not (are_days and re.fullmatch("%[bB].%y", form))]
 
 
@@ -157,7 +159,7 @@ def _spelling(texts: Texts, formats: str) -> str:
     longest = texts.take([int(np.argmax(pc.binary_length(texts)))])
     example, form = longest[0].as_py(), next(f for f in formats.split(OR) if not np.isnat(read_dates(longest, f))[0])
     if form == ISO:
-        form = guess_datetime_format(example) or "%Y-%m-%d"
+        form = guess_datetime_format(example) or (f"%Y{example[4]}%m" if len(example) == 7 else "%Y-%m-%d")
     if offset := re.search(OFFSET, example):
         form = form.replace("%z", "Z" if offset["offset"] == "Z" else "%:z" if ":" in offset["offset"] else "%z")
     if re.search(r":\d\d\.\d{3}(?!\d)", example):

@@ -59,7 +59,7 @@ def infer_column(
         return date_column(name, cells, texts, form)
     if are_numbers(present, numbers):
         return category_column(name, cells, filled) if are_codes(name, present) and not is_time else number
-    if formats := date_formats(texts, order):
+    if not _VERSION_NAME.search(name) and (formats := date_formats(texts, order)):
         return date_column(name, cells, texts, formats[0])
     # Texts recur where they come in pairs or are quoted, and then only their length tells them from categories.
     fewest_words = 2.5 if len(texts) > counts.sum() / 2 else 6

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, suggest
-from .column import Column
 
 _YES = ("1", "1.0", "true", "yes", "y", "t", "positive")
 
@@ -37,9 +36,11 @@ def positive_labels(y: pd.DataFrame, stated: str | None) -> dict[str, str]:
         if stated is None:
             positives[target] = next((name for name in classes if name.lower() in _YES), str(counts.idxmin()))
             continue
-        positives[target] = Column(target, "category", categories=classes).convert(pd.Series([stated]))[0]
-        if positives[target] not in classes:
+        plain = stated.lower().removesuffix(".0")
+        alike = [c for c in classes if c == stated] or [c for c in classes if c.lower().removesuffix(".0") == plain]
+        if not alike:
             raise InputError(f"--positive-label {stated!r} is not a class of {target!r}. {suggest(stated, classes)}")
+        positives[target] = alike[0]
     if stated is not None and not positives:
         raise InputError("--positive-label needs a target with two classes. Leave it out.")
     return positives

@@ -72,7 +72,7 @@ def _dressed(texts: Texts, decimal: str, scaled: bool, bounds: bool, percent: in
     beside = rf"(?:{CURRENCY}|[%{_SPACES}])*" if is_money.any() else f"[%{_SPACES}]*"
     grouping, point = " '\u2019\u00a0\u202f" + ".,".replace(decimal, ""), re.escape(decimal)
     whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{grouping}]\d{{2,3}})*[{grouping}]\d{{3}})"
-    ending = rf"(?:[eE][+-]?\d+|[{_SPACES}]?(?i:{'|'.join(_SCALES.values())}))?"
+    ending = rf"(?:[eE][+-]?\d+|{beside}(?i:{'|'.join(_SCALES.values())}))?"
     number = rf"{beside}(?:{whole}(?:{point}\d*)?|{point}\d+){ending}{beside}"
     signed = rf"{beside}(?:[-+{chr(0x2013)}]?{number}|\({number}\){beside}|{number}-{beside})"
     fits = matches(texts, rf"^(?:(?:[<>≤≥]=?)?{signed}|{number}\+)$" if bounds else f"^{signed}$")
@@ -87,7 +87,7 @@ def _dressed(texts: Texts, decimal: str, scaled: bool, bounds: bool, percent: in
         # With no currency, `m` and `mm` are more often lengths.
         may_scale = is_money[fits] | (scaled & matches(texts, r"\d.?[kKMB]\)?-?$"))
         for power, words in _SCALES.items():
-            has_it = matches(texts, rf"\d[{_SPACES}]?(?i:{words})(?:{CURRENCY}|[^\pL])*$")
+            has_it = matches(texts, rf"[\d.,](?:{CURRENCY}|[%{_SPACES}])*(?i:{words})(?:{CURRENCY}|[^\pL])*$")
             powers, values = powers + power * has_it, np.where(has_it & ~may_scale, np.nan, values)
     numbers[fits] = shifted(values, powers) * np.where(matches(texts, "^\\D*[-(\u2013]|-\\D*$"), -1, 1)
     return numbers
