@@ -33,6 +33,7 @@ def look_like_sequences(channels: dict[str, list[str]], X: pd.DataFrame) -> bool
     long = [names for names in channels.values() if len(names) >= SHORTEST_TO_INFER]
     if sum(map(len, long)) < X.shape[1] / 2:
         return False
+    X = X.head(2000)
     blank = X[long[0]].isna().to_numpy()
     if blank.any() and not (blank[:, :-1] & ~blank[:, 1:]).any():
         return True

@@ -49,6 +49,8 @@ class Rows:
         return len(self.X)
 
     def take(self, positions: Positions) -> "Rows":
+        if len(positions) == len(self) and np.array_equal(positions, np.arange(len(self))):
+            return self
         keys, X, y = (table.iloc[positions].reset_index(drop=True) for table in (self.keys, self.X, self.y))
         weights = None if self.weights is None else self.weights[positions]
         return Rows(keys, X, y, weights, None if self.copies is None else self.copies[positions])
