@@ -87,7 +87,7 @@ def _periods(column: Any, kind: str) -> Any:
 
 
 def _typed(column: Any) -> Any:
-    """Numbers, booleans, dates, times with a date and durations keep their type. All else becomes text."""
+    """Numbers, booleans, dates, timestamps and durations keep their type. The rest becomes text, with LF line ends."""
     kind, types = column.type, pa.types
     if types.is_dictionary(kind):
         return _typed(column.cast(kind.value_type))
@@ -96,7 +96,9 @@ def _typed(column: Any) -> Any:
         column = column if kind == pa.float64() else column.cast(pa.string()).cast(pa.float64())
         return pc.if_else(pc.is_nan(column), None, column)
     kept = (types.is_integer, types.is_boolean, types.is_timestamp, types.is_date, types.is_duration)
-    return column if any(is_kind(kind) for is_kind in kept) else spelt(column)
+    if any(is_kind(kind) for is_kind in kept):
+        return column
+    return pc.replace_substring(pc.replace_substring(spelt(column), "\r\n", "\n"), "\r", "\n")
 
 
 def is_json(opening: str) -> bool:

@@ -136,4 +136,4 @@ def _text(value: object) -> str:
     if isinstance(value, float):
         # A sheet has no whole numbers, and shows 15 digits.
         return f"{value:.15g}" if abs(value) < 1e15 else f"{value:.0f}"
-    return value.strip() if isinstance(value, str) else spelt_value(value)
+    return spelt_value(value)

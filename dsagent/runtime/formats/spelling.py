@@ -42,7 +42,7 @@ def spelt_value(value: object) -> str:
     match value:
         case str():
             # JSON can spell half a character, which no file can hold.
-            return value.strip().encode(errors="replace").decode()
+            return value.strip().replace("\r\n", "\n").replace("\r", "\n").encode(errors="replace").decode()
         case list() | tuple() | np.ndarray():
             return "|".join(map(spelt_value, value))
         case bytes():

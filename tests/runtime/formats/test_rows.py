@@ -104,6 +104,12 @@ def test_quotation_marks_within_a_cell_or_after_a_space():
     assert table.text("name").to_dict() == {2: "Smith, J", 3: 'nail 5"', 4: "two\nlines, too", 6: 'bolt 2"'}
 
 
+def test_line_ends_within_a_cell_are_alike_in_every_format():
+    table = pd.DataFrame({"text": ["one\r\ntwo"], "y": [1]})
+    for content in (table.to_csv(index=False), table.to_json(orient="records"), table.to_parquet()):
+        assert read(content).text("text").tolist() == ["one\ntwo"]
+
+
 def test_batches_keep_cells_of_many_lines_whole_and_count_the_lines():
     texts = [f'Dear "{n}",\n' + "a line of a letter\n" * 5 + "bye" for n in range(6000)]
     pd.DataFrame({"text": texts, "n": range(6000)}).to_csv("t", index=False, quoting=csv.QUOTE_ALL)
