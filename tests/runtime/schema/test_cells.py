@@ -9,7 +9,7 @@ import pytest
 
 from dsagent.runtime.formats.reading import read_table
 from dsagent.runtime.formats.spelling import TEXT
-from dsagent.runtime.saved import FIRST_READING
+from dsagent.runtime.saved import FIRST_READING, upgrade
 from dsagent.runtime.schema.column import Column
 from dsagent.runtime.schema.conversion import read_features
 from dsagent.runtime.schema.inference import infer_column
@@ -207,3 +207,15 @@ def test_a_long_column_is_typed_by_a_sample_and_read_whole():
     cells = text(*(f"{n}.25" for n in range(50_000)), "$1,000", "n/a", "oops")
     values = infer_column("x", cells, ".").convert(cells)
     assert (values.count(), values[49_999], values[50_000]) == (50_001, 49_999.25, 1000)
+
+
+def test_a_model_of_the_first_format_gets_the_fields_that_it_lacks(tmp_path):
+    names = ["count", "topic_distinct", "minutes_mean", "minutes_max", "day_max"]
+    pd.DataFrame({f"calls_{name}": ["2024-03-20"] for name in names}).to_parquet(tmp_path / "join.parquet")
+    join = {"table": "join.parquet", "keys": [], "unmatched": {"calls_count": "0"}}
+    columns = [{"name": "x", "type": "category", "truths": ["TRUE", "FALSE"]}]
+    stored = {"format": 1, "members": [], "spec": {"join": ["calls.csv:id"]}, "joins": [join], "columns": columns}
+    description = upgrade(stored, tmp_path)
+    column, sources = Column(**description["columns"][0]), description["joins"][0]["sources"]
+    assert (column.percent, column.open_ended, later(column, [True])) == (None, False, ["TRUE"])
+    assert [(s["name"], s["type"]) for s in sources] == [("topic", "category"), ("minutes", "number"), ("day", "date")]

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from dsagent.tasks.profile.leaks import find_leaks
+from dsagent.tasks.scoring import copies
 from dsagent.tasks.scoring.splits import make_split
 from support import linear_table, load
 
@@ -132,3 +133,12 @@ def test_every_seed_seals_the_same_rows(tmp_path):
     first, second = make_split(task, 0), make_split(task, 7)
     assert list(first.holdout.ids) == list(second.holdout.ids)
     assert list(first.folds[0][1]) != list(second.folds[0][1])
+
+
+def test_slices_of_a_long_table_show_whether_it_has_near_copies(monkeypatch):
+    monkeypatch.setattr(copies, "SCREENED", 400)
+    random = np.random.default_rng(0)
+    X, y = pd.DataFrame(random.normal(size=(2000, 5))), pd.DataFrame({"y": random.normal(size=2000)})
+    assert copies.find_copies(X, y, [], near=True).max() == 1999
+    X, y = (pd.concat([table, table[:500] + 1e-4], ignore_index=True) for table in (X, y))
+    assert copies.find_copies(X, y, [], near=True)[2000:].tolist() == list(range(500))
