@@ -58,7 +58,7 @@ def test_a_joined_model_from_the_command_line_python_and_its_export(develop, dsa
     assert list(load_model(Path("away")).intake.joins) == ["side.csv:Country/Region"]
     for text in (" ".join((shown + errors).split()), Path("away/MODEL_CARD.md").read_text()):
         assert "holds a copy of side.csv: its 2 keys, with 'size'" in text
-        assert "holds the categories of 'c'" in text
+        assert "holds the categories of 'Country/Region'" in text
 
     model = next((run / "model").glob("*.pkl"))
     model.write_bytes(model.read_bytes().replace(b"LinearRegression", b"LinearRegressiom"))

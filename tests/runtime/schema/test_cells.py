@@ -215,7 +215,7 @@ def test_a_model_of_the_first_format_gets_the_fields_that_it_lacks(tmp_path):
     join = {"table": "join.parquet", "keys": [], "unmatched": {"calls_count": "0"}}
     columns = [{"name": "x", "type": "category", "truths": ["TRUE", "FALSE"]}]
     stored = {"format": 1, "members": [], "spec": {"join": ["calls.csv:id"]}, "joins": [join], "columns": columns}
-    description = upgrade(stored, tmp_path)
+    description = upgrade(stored | {"forecast": None}, tmp_path)
     column, sources = Column(**description["columns"][0]), description["joins"][0]["sources"]
     assert (column.percent, column.open_ended, later(column, [True])) == (None, False, ["TRUE"])
     assert [(s["name"], s["type"]) for s in sources] == [("topic", "category"), ("minutes", "number"), ("day", "date")]
