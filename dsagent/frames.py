@@ -16,11 +16,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from dsagent import api
+from dsagent.orchestration.runs.finished_run import open_run
 from dsagent.orchestration.runs.observer import Observer
 from dsagent.runtime.errors import InputError, one_line
 from dsagent.runtime.formats.records import STATED_DIGEST
 from dsagent.runtime.formats.spelling import spelt, spelt_value
-from dsagent.runtime.saved import load_model
+from dsagent.runtime.schema.column import Column
 from dsagent.runtime.schema.future import places
 from dsagent.runtime.serving import Order
 
@@ -131,16 +132,27 @@ def _write(table: Any, path: Path) -> Path:
     return path
 
 
+def _with_points(rows: pd.DataFrame, columns: list[Column]) -> pd.DataFrame:
+    """Spells as pandas does the categories of a model that learnt them in that spelling."""
+    names = {column.name for column in columns if column.keeps_point and column.type == "category"}
+    rows = rows.copy(deep=False)
+    for at, (name, cells) in enumerate(rows.items()):
+        if str(name) in names:
+            rows.isetitem(at, cells.astype(str).where(cells.notna(), "").to_numpy())
+    return rows
+
+
 def predict(run: Path, rows: Any, order: Order, sandbox: str) -> pd.DataFrame:
     """The order's `out` lies in a scratch folder, to which a DataFrame of rows is written too."""
-    if rows is not None:
-        file = (
-            Path(rows) if isinstance(rows, Path | str) else _write(_as_arrow(rows), order.out.with_name("rows.parquet"))
-        )
-        order = replace(order, rows=file)
+    model = open_run(run, unfinished=True).model
+    if isinstance(rows, Path | str):
+        order = replace(order, rows=Path(rows))
+    elif rows is not None:
+        table = _as_arrow(_with_points(rows, model.intake.columns) if isinstance(rows, pd.DataFrame) else rows)
+        order = replace(order, rows=_write(table, order.out.with_name("rows.parquet")))
     for note in api.predict(run, order, Observer(), sandbox=sandbox).notes:
         warnings.warn(note, stacklevel=3)
-    table, model = pd.read_parquet(order.out), load_model(run)
+    table = pd.read_parquet(order.out)
     for target, classes in model.members[0].coding.classes.items():
         if target in table and set(classes) == {"False", "True"}:
             table[target] = table[target] == "True"

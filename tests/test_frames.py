@@ -1,6 +1,7 @@
 """Tables from Python give the task that the same rows give in a file."""
 
 import csv
+import json
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +13,10 @@ import pytest
 from dsagent.frames import store_task
 from dsagent.runtime.errors import InputError
 from dsagent.runtime.formats.reading import read_table
+from dsagent.runtime.saved import FIRST_READING
 from dsagent.tasks.load.loading import load_task
 from dsagent.tasks.spec import TaskSpec
+from support import ScriptedModel, block, write_csv
 
 TABLE = pd.DataFrame(
     {
@@ -79,3 +82,23 @@ def test_columns_of_mixed_or_rare_types_become_text():
         "bin": "(0, 2]",
         "7": 1,
     }
+
+
+@pytest.mark.parametrize("kind", ["float", "category"])
+def test_a_released_model_gets_whole_floats_as_the_categories_that_it_learnt(run_with, table_path, kind):
+    script = """
+def fit(X, y, task):
+    return {"1.0": 10.0, "2.0": 20.0}
+
+def predict(model, X):
+    return X["grade"].map(model).fillna(0)
+"""
+    table = pd.read_csv(table_path).assign(grade=lambda t: np.where(t.index % 2, "2.0", "1.0"))
+    table["y"] = table.grade.astype(float) * 10 + table.a
+    model = ScriptedModel(write=[block(script)])
+    run = run_with(model, write_csv(Path("t.csv"), table), types={"grade": "category"}, trust="grade")
+    description = json.loads((path := run.path / "model/model.json").read_text())
+    for column in description["columns"]:
+        column.update(FIRST_READING, categories=[])
+    path.write_text(json.dumps(description))
+    assert run.predict(table.head(2).assign(grade=pd.Series([1.0, 2.0], dtype=kind))).y.tolist() == [10, 20]

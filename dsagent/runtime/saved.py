@@ -24,7 +24,14 @@ from .schema.widening import Layout
 
 MODEL_FORMAT = 2
 DESCRIPTION, LATEST = "model/model.json", "model/latest.parquet"
-FIRST_READING: dict[str, Any] = {"percent": None, "fractions": 0, "open_ended": False, "zone": None, "last_year": 2068}
+FIRST_READING: dict[str, Any] = {
+    "percent": None,
+    "fractions": 0,
+    "open_ended": False,
+    "zone": None,
+    "last_year": 2068,
+    "keeps_point": True,
+}
 """The fields of a Column that read cells as the models and runs of format 1 were trained to."""
 
 

@@ -38,6 +38,8 @@ class Column:
     """If this is set, the numbers are durations in seconds, and the 30 of 1:30 counts for so many seconds each."""
     categories: Sequence[str] = ()
     """How the training file spells each category. Other spellings are changed to these."""
+    keeps_point: bool = False
+    """Whether a DataFrame's 1.0 is the category `1.0`, and not `1`."""
     zone: str | None = None
     """Times are given as this zone's clocks show them. Without one, a time that has an offset is given in UTC."""
     spelling: str | None = None
