@@ -202,7 +202,7 @@ class Attempt(Spoken, frozen=True):
             return "ran, and was withdrawn"
         if self.score is None:
             return "failed" if self.was_run else "was not run"
-        scored = f"scored {self.score:.5g}" + (f" at {self.excess:.2g} times the limit" if self.excess > 1 else "")
+        scored = f"scored {self.score:.5g}" + (f" at {self.excess:.3g} times the limit" if self.excess > 1 else "")
         if self.gain is None:
             return scored
         if self.gain == 0:

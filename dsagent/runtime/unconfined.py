@@ -4,6 +4,7 @@ import json
 import os
 import platform
 import sys
+import warnings
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -42,7 +43,9 @@ def check_python(description: dict[str, Any]) -> None:
 def predict(member: Member, model: Path, X: pd.DataFrame) -> tuple[NDArray[Any], list[str]]:
     estimator, script_predict = _load(model)
     seed(member.task["seed"])
-    return as_arrays(script_predict(estimator, X.copy()))
+    # As in the sandbox, a library's remarks to the script's author do not reach the user.
+    with warnings.catch_warnings(action="ignore"):
+        return as_arrays(script_predict(estimator, X.copy()))
 
 
 def fit(script: Path, X: pd.DataFrame, y: pd.DataFrame, task: dict[str, Any]) -> bytes:

@@ -179,9 +179,11 @@ def _attempt(attempt: m.Attempt, history: History) -> list[Part]:
     if history.brief.stage != "development":
         # Only development compares scripts.
         attempt = attempt.model_copy(update={"gain": None})
-    took = f" It ran for {attempt.seconds:.1f} s." * (attempt.seconds >= 0.05)
+    took = f" {'It ran for' if attempt.was_run else 'Checking it took'} {attempt.seconds:.1f} s." * (
+        attempt.seconds >= 0.05
+    )
     if history.brief.settings.has_limits and attempt.model_mb:
-        took += f" Its model takes {attempt.predict_ms:.0f} ms to predict 1,000 rows, and is {attempt.model_mb:.2g} MB."
+        took += f" Its model takes {attempt.predict_ms:.0f} ms to predict 1,000 rows, and is {attempt.model_mb:.4g} MB."
     style: Style = "strong" if attempt.improved else "plain"
     if attempt.score is None:
         style = "aside" if attempt.status == "skipped" else "error"
