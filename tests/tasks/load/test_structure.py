@@ -142,3 +142,31 @@ def test_slices_of_a_long_table_show_whether_it_has_near_copies(monkeypatch):
     assert copies.find_copies(X, y, [], near=True).max() == 1999
     X, y = (pd.concat([table, table[:500] + 1e-4], ignore_index=True) for table in (X, y))
     assert copies.find_copies(X, y, [], near=True)[2000:].tolist() == list(range(500))
+
+
+@pytest.mark.parametrize("own_columns", [1, 2, 4])
+def test_columns_that_move_together_make_no_copies_and_hide_none(own_columns):
+    random = np.random.default_rng(0)
+    X = pd.DataFrame(random.normal(size=(240, own_columns))).add_prefix("x")
+    X = X.assign(inches=X.x0 / 2.54, again=X.x0 + random.normal(scale=0.05, size=240), total=X.sum(axis=1))
+    y = pd.DataFrame({"y": np.where(X.x0 > 0, "up", "down").astype(object)})
+    assert copies.find_copies(X, y, [], near=True).max() >= 237
+    if own_columns > 2:
+        X, y = pd.concat([X, X[:80] + 1e-4], ignore_index=True), pd.concat([y, y[:80]], ignore_index=True)
+        found = copies.find_copies(X, y, [], near=True)
+        assert (found[240:] == found[:80]).all()
+
+
+def test_people_of_one_kind_are_not_copies_but_a_repeated_rare_class_is():
+    random, count = np.random.default_rng(0), 3000
+    is_student = random.random(count) < 0.1
+    X = pd.DataFrame({name: random.integers(30, size=count) + 30 for name in "abcdefgh"})
+    X[is_student] = random.integers(3, size=(is_student.sum(), 8))
+    y = pd.DataFrame({"y": np.where(~is_student & (random.random(count) < 0.3), "high", "low").astype(object)})
+    X["weight"] = random.permutation(count)
+    assert copies.find_copies(X, y, [], near=True).max() == count - 1
+
+    rare = np.flatnonzero(y.y == "high")[:100]
+    X = pd.concat([X, X.iloc[rare].assign(weight=count + rare)], ignore_index=True)
+    found = copies.find_copies(X, pd.concat([y, y.iloc[rare]], ignore_index=True), [], near=True)
+    assert (found[count:] == found[rare]).all()
