@@ -25,7 +25,7 @@ def _brief(text: str, squeeze: int) -> str:
 
 
 def _costs(attempt: Attempt) -> str:
-    size = f"{attempt.predict_ms:.0f} ms to predict 1,000 rows, {attempt.model_mb:.4g} MB"
+    size = f"{attempt.predict_ms:.0f} ms to predict 1,000 rows, {attempt.model_mb:.3g} MB"
     size += f" ({attempt.embed_ms:.0f} of the ms are in `embed`)" * bool(attempt.embed_ms)
     return f"{attempt.seconds:.1f} s over all folds, {size}" + ", OVER THE LIMITS" * (attempt.excess > 1)
 

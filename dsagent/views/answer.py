@@ -114,7 +114,7 @@ def cautions(result: Result, history: History) -> list[Part]:
     if result.limits_met is False:
         parts.append(Part("No script that beat the baseline met your limits on speed and size.", "error"))
     size = (
-        f"The model takes {result.predict_ms:.0f} ms to predict 1,000 rows, and its size is {result.model_mb:.4g} MB."
+        f"The model takes {result.predict_ms:.0f} ms to predict 1,000 rows, and its size is {result.model_mb:.3g} MB."
     )
     size += " That is within your limits." * bool(result.limits_met)
     return [*parts, *(Part(text, "warning") for text in warnings), Part(size)]

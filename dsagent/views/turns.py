@@ -183,7 +183,7 @@ def _attempt(attempt: m.Attempt, history: History) -> list[Part]:
         attempt.seconds >= 0.05
     )
     if history.brief.settings.has_limits and attempt.model_mb:
-        took += f" Its model takes {attempt.predict_ms:.0f} ms to predict 1,000 rows, and is {attempt.model_mb:.4g} MB."
+        took += f" Its model takes {attempt.predict_ms:.0f} ms to predict 1,000 rows, and is {attempt.model_mb:.3g} MB."
     style: Style = "strong" if attempt.improved else "plain"
     if attempt.score is None:
         style = "aside" if attempt.status == "skipped" else "error"
