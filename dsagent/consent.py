@@ -20,8 +20,10 @@ from dsagent.orchestration.refit import side_table
 from dsagent.orchestration.runs import transcript
 from dsagent.orchestration.runs.finished_run import FinishedRun
 from dsagent.runtime.errors import InputError
+from dsagent.runtime.formats.files import leads_out
+from dsagent.runtime.saved import digest
 from dsagent.runtime.schema.joins import split_join
-from dsagent.tasks.load.folder import leads_out, training_file
+from dsagent.tasks.load.folder import training_file
 from dsagent.tasks.spec import TaskSpec, read_spec
 from dsagent.variables import Variables
 
@@ -105,7 +107,7 @@ def for_refit(earlier: FinishedRun, data: Path, given: TaskSpec) -> Iterator[Nee
     newer = intake.newer_side_tables([Path(name) for name in given.join])
     old, known = Path(brief.data), brief.task.other_digests.values()
     for path in (side_table(join, train, earlier).resolve() for join in intake.joins if join not in newer):
-        is_as_it_was = path.parent in (old, old.parent) and hashlib.sha256(path.read_bytes()).hexdigest() in known
+        is_as_it_was = path.parent in (old, old.parent) and digest(path) in known
         if path.parent != train.resolve().parent and not is_as_it_was:
             yield f"read {path}", "--join", str(path)
 

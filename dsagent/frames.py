@@ -29,9 +29,10 @@ from dsagent.runtime.serving import Order
 def store_task(data: Any, options: dict[str, Any], folder: Path) -> None:
     """Makes a task folder of the data and of the tables among the options, and changes those to suit it."""
     table = _as_arrow(data)
-    categories = {field.name: "category" for field in table.schema if pa.types.is_dictionary(field.type)}
     if isinstance(data, pd.DataFrame):
         categories = {str(name): "category" for name in data.select_dtypes("category")}
+    else:
+        categories = {field.name: "category" for field in table.schema if pa.types.is_dictionary(field.type)}
     if is_column(options.get("target")):
         table, options["target"] = _with_target(table, data, options["target"])
     elif isinstance(data, pd.DataFrame):
@@ -79,8 +80,10 @@ def _with_target(table: Any, data: Any, target: Any) -> tuple[Any, str]:
 
 def _as_arrow(data: Any) -> Any:
     if isinstance(data, pd.DataFrame):
-        names = [] if data.columns.nlevels > 1 else list(map(str, (data := _with_index(data)).columns))
-        if data.columns.nlevels > 1 or len(set(names)) < len(names):
+        is_flat = data.columns.nlevels == 1
+        data = _with_index(data) if is_flat else data
+        names = list(map(str, data.columns))
+        if not is_flat or len(set(names)) < len(names):
             raise InputError(
                 "The DataFrame's columns have several levels, or a name twice. Give each a name of its own."
             )

@@ -19,9 +19,10 @@ from dsagent.orchestration.runs.run_folder import RunFolder
 from dsagent.orchestration.runs.stored_split import CHOSE
 from dsagent.orchestration.stage import Stage
 from dsagent.runtime.errors import DsagentError, InputError, one_line
+from dsagent.runtime.formats.files import leads_out
 from dsagent.runtime.predictions import average
 from dsagent.runtime.schema.joins import split_join
-from dsagent.tasks.load.folder import leads_out, training_file
+from dsagent.tasks.load.folder import training_file
 from dsagent.tasks.load.loading import read_task
 from dsagent.tasks.load.structure import with_structure
 from dsagent.tasks.scoring.scorer import Scorer

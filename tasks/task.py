@@ -55,6 +55,10 @@ class Modality(ABC):
         """Returns the columns that could give the target away."""
         return self.plain_columns(X)
 
+    def named(self, rows: Rows) -> Rows:
+        """Adds whatever keys a file of predictions needs beside the rows' own."""
+        return rows
+
     def visible(self, X: pd.DataFrame) -> pd.DataFrame:
         """Returns what a script's `predict` may see of these rows."""
         return X

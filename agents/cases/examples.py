@@ -14,9 +14,9 @@ from scipy.sparse import csr_matrix
 from dsagent.agents.scripts import syntax
 from dsagent.casebank.documents import MARKDOWN, TEXT, Document, read_document
 from dsagent.runtime.errors import InputError
+from dsagent.runtime.formats.files import leads_out
 from dsagent.runtime.schema.joins import split_join
 from dsagent.runtime.schema.timeline import SERIES, STEP
-from dsagent.tasks.load.folder import leads_out
 from dsagent.tasks.load.loading import load_task
 from dsagent.tasks.spec import TaskSpec, read_spec
 from dsagent.tasks.summary import KINDS

@@ -15,6 +15,7 @@ import pandas as pd
 
 from .coding import Coding
 from .errors import InputError, one_line
+from .formats.files import leads_out
 from .schema.column import Column
 from .schema.intake import Intake
 from .schema.joins import Join, split_join
@@ -123,7 +124,7 @@ def digest(path: Path) -> str:
 def inside(folder: Path, name: str) -> Path:
     """A model may come from someone else, and must not name the user's other files."""
     path = (folder / name).resolve()
-    if not path.is_relative_to(folder.resolve()):
+    if leads_out(path, folder):
         raise InputError(f"{folder / name} leads out of the folder {folder}. Put a copy of the file in the folder.")
     if not path.is_file():
         raise ValueError(f"{name} is missing")

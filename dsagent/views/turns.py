@@ -179,9 +179,8 @@ def _attempt(attempt: m.Attempt, history: History) -> list[Part]:
     if history.brief.stage != "development":
         # Only development compares scripts.
         attempt = attempt.model_copy(update={"gain": None})
-    took = f" {'It ran for' if attempt.was_run else 'Checking it took'} {attempt.seconds:.1f} s." * (
-        attempt.seconds >= 0.05
-    )
+    spent = "It ran for" if attempt.was_run else "Checking it took"
+    took = f" {spent} {attempt.seconds:.1f} s." * (attempt.seconds >= 0.05)
     if history.brief.settings.has_limits and attempt.model_mb:
         took += f" Its model takes {attempt.predict_ms:.0f} ms to predict 1,000 rows, and is {attempt.model_mb:.3g} MB."
     style: Style = "strong" if attempt.improved else "plain"

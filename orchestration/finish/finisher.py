@@ -20,9 +20,7 @@ from dsagent.runtime.answers import Answers
 from dsagent.runtime.errors import DsagentError
 from dsagent.runtime.formats.writing import quoting_note, to_csv
 from dsagent.runtime.predictions import probabilities_of
-from dsagent.runtime.schema.future import named
 from dsagent.runtime.schema.rows import Rows
-from dsagent.tasks.modalities.forecast import Forecasting
 from dsagent.tasks.scoring.scorer import Scorer, by_threshold
 from dsagent.tasks.task import Task
 
@@ -206,8 +204,7 @@ def _is_ahead(scorer: Scorer, ours: pd.DataFrame, theirs: pd.DataFrame, tried: i
 
 
 def predictions_table(task: Task, rows: Rows, predictions: pd.DataFrame) -> pd.DataFrame:
-    if isinstance(task.modality, Forecasting):
-        rows = named(rows, task.modality.forecast)
+    rows = task.modality.named(rows)
     return Answers(task.spec, task.targets, task.positives).table(rows.keys, predictions)
 
 

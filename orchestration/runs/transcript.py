@@ -1,7 +1,6 @@
 """The transcript is the append-only file of messages from which everything else about a run follows."""
 
 import json
-import os
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
@@ -12,6 +11,7 @@ from pydantic import TypeAdapter
 from dsagent.agents.history import History
 from dsagent.agents.messages import TRANSCRIPT_FORMAT, AnyMessage, Brief, Message
 from dsagent.runtime.errors import InputError, one_line
+from dsagent.runtime.formats.files import leads_out
 from dsagent.runtime.journal import append_record, read_records
 
 NAME, LOCK = "transcript.jsonl", ".lock"
@@ -55,7 +55,7 @@ def _upgrade(brief: dict[str, Any]) -> dict[str, Any]:
 def refuse_links(folder: Path, paths: Iterable[Path]) -> None:
     """A folder from elsewhere could reach the user's other files through a link."""
     for path in paths:
-        if path.is_symlink() and not Path(os.path.realpath(path)).is_relative_to(folder.resolve()):
+        if path.is_symlink() and leads_out(path, folder):
             raise InputError(f"{path} is a link that leads out of {folder}. Remove it, or put a copy in its place.")
 
 

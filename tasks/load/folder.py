@@ -6,6 +6,7 @@ import shlex
 from pathlib import Path
 
 from dsagent.runtime.errors import InputError
+from dsagent.runtime.formats.files import leads_out
 from dsagent.runtime.schema.joins import split_join
 from dsagent.tasks.spec import TaskSpec, read_spec
 
@@ -44,11 +45,6 @@ def training_file(data: Path) -> Path:
             "name it in place of the folder, or copy it into the folder."
         )
     return train
-
-
-def leads_out(path: Path, folder: Path) -> bool:
-    """Whether the path ends outside the folder, once `..` and links have been followed."""
-    return not Path(os.path.realpath(path)).is_relative_to(folder.resolve())
 
 
 def _check_unnamed(folder: Path, spec: TaskSpec, given: TaskSpec) -> None:

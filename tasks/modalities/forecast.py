@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from dsagent.runtime.saved import LATEST
-from dsagent.runtime.schema.future import latest_rows, next_rows
+from dsagent.runtime.schema.future import latest_rows, named, next_rows
 from dsagent.runtime.schema.rows import Positions, Rows
 from dsagent.runtime.schema.timeline import SERIES, STEP, Forecast
 from dsagent.tasks.modalities.table import POINTS, as_list
@@ -47,6 +47,9 @@ class Forecasting(Modality):
 
     def suspects(self, X: pd.DataFrame) -> list[str]:
         return list(self.forecast.known)
+
+    def named(self, rows: Rows) -> Rows:
+        return named(rows, self.forecast)
 
     def visible(self, X: pd.DataFrame) -> pd.DataFrame:
         return X.drop(columns=list(self.forecast.withheld))

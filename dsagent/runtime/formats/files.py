@@ -95,6 +95,11 @@ def first_bytes(path: Path) -> bytes:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path and its permissions.") from None
 
 
+def leads_out(path: Path, folder: Path) -> bool:
+    """Whether the path ends outside the folder, once `..` and links have been followed."""
+    return not Path(os.path.realpath(path)).is_relative_to(folder.resolve())
+
+
 def write_atomically(path: Path, content: bytes | str) -> None:
     with replacing(path) as draft:
         draft.write_bytes(content.encode() if isinstance(content, str) else content)

@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from ..formats.spelling import as_text
+from .calendars import in_zone
 from .categories import BETWEEN, respelt
 from .cells import Texts, matches, once_each, stored, texts_of
 from .dates import ISO, Dates, read_dates, stored_dates, write_dates
@@ -59,7 +60,7 @@ class Column:
         if self.type != "date":
             return as_text(values).astype(object)
         if self.zone and values.dt.tz is None:
-            values = values.dt.tz_localize(self.zone, np.ones(len(values), bool), "shift_forward")
+            values = in_zone(values, self.zone)
         return write_dates(values, self.spelling) if self.spelling else values.astype(str)
 
     def read_numbers(self, texts: Texts) -> Numbers:

@@ -189,8 +189,8 @@ def _aggregate(
             continue
         counts[f"{name}_distinct"] = values.groupby(key).nunique()
         if f"{name}_commonest" not in like if like else values.nunique() <= COUNTED_VALUES:
-            counted = [value for value in values.dropna().unique() if not like or f"{name}_{value}_count" in like]
-            counts |= {f"{name}_{value}_count": (values == value).groupby(key).sum() for value in counted}
+            shown = [value for value in values.dropna().unique() if not like or f"{name}_{value}_count" in like]
+            counts |= {f"{name}_{value}_count": (values == value).groupby(key).sum() for value in shown}
         else:
             pairs = pd.DataFrame({"key": key, "value": values}).groupby(["key", "value"], as_index=False).size()
             commonest = pairs.sort_values("size", kind="stable").drop_duplicates("key", keep="last")
