@@ -45,11 +45,11 @@ class TaskSpec(BaseModel, frozen=True, extra="forbid", defer_build=True):
     id_column: str | None = option(None, "COL", "Names the column that identifies each row. It is not a feature.")
     text_columns: tuple[str, ...] = option((), "COL", "Names a column that holds free text.")
     weight_column: str | None = option(None, "COL", "Names the column of sample weights, which every score uses.")
-    drop: tuple[str, ...] = option((), "COL", "Leaves a column out.")
+    drop: tuple[str, ...] = option((), "COL", "Leaves out a column, or a side table by its file name.")
     types: dict[str, Literal["number", "category", "text", "date", "id"]] = option(
         {}, "COL=TYPE", "Sets the type of a column to number, category, text, date or id."
     )
-    trust: tuple[str, ...] = option((), "NAME", "Dismisses a leak warning that you have checked.")
+    trust: tuple[str, ...] = option((), "NAME", "Uses a suspected leak, or gives the random split back.")
     group_column: str | None = option(None, "COL", "Keeps rows with the same value in this column in the same fold.")
     time_column: str | None = option(None, "COL", "Orders rows by this column, so that validation uses later rows.")
     gap: str | None = option(
