@@ -1,4 +1,4 @@
-"""Defines what a user brings to a run besides its task: hints, requests, a script, or an earlier run."""
+"""Defines what a user brings to a run besides its task: hints, requests, reviews, a script, or an earlier run."""
 
 from typing import Literal
 
@@ -70,3 +70,36 @@ class Continued(Spoken, frozen=True):
 
     def _lines(self) -> list[str]:
         return [f"This run goes on from {self.run}, with its folds and its scripts."]
+
+
+Point = Literal["ranking", "plan", "script", "result", "iteration", "retain"]
+"""A run can pause for a review at these points."""
+
+
+Verdict = Literal["approve", "advise", "edit", "reject", "stop"]
+"""Only a person can edit. Their version is in the review's call, and its author's next message takes it over."""
+
+
+class Review(Spoken, frozen=True):
+    """A reviewer judges the last message that is not itself a review."""
+
+    type: Literal["review"] = "review"
+    point: Point
+    by: str
+    verdict: Verdict
+    text: str = ""
+    attempt: int | None = None
+    """A rejection withdraws the attempt with this number, if the script has been run."""
+
+    def _lines(self) -> list[str]:
+        who = next((call.by for call in self.calls if call.by), self.by)
+        return [f"{who} on the {self.point}: {self.verdict}", self.text]
+
+
+class Waiting(Spoken, frozen=True):
+    """The speaker is a person, who has not answered. `calls` holds any draft, so that it is paid for once."""
+
+    type: Literal["waiting"] = "waiting"
+
+    def _lines(self) -> list[str]:
+        return ["The run paused here to wait for a person's answer."]
