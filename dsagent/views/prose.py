@@ -10,17 +10,25 @@ from pygments.lexers.python import PythonLexer
 
 from dsagent.runtime.quoting import printable
 
+KEPT = 2**14
+"""The report is drawn again after each message, so a long run's every reply and line of a diff must fit."""
 
-@lru_cache(maxsize=256)
+
+@lru_cache(maxsize=KEPT)
 def coloured(code: str) -> Markup:
     """Pygments escapes all that it is given."""
-    return Markup(highlight(printable(code), PythonLexer(stripnl=False), HtmlFormatter(nowrap=True)).rstrip("\n"))
+    return Markup(highlight(printable(code), *_highlighters()).rstrip("\n"))
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=KEPT)
 def rendered(text: str) -> Markup:
     # An entity can spell a control character.
     return Markup(printable(_parser().render(printable(text.replace("\r\n", "\n")))))
+
+
+@cache
+def _highlighters() -> tuple[PythonLexer, "HtmlFormatter[str]"]:
+    return PythonLexer(stripnl=False), HtmlFormatter(nowrap=True)
 
 
 @cache
