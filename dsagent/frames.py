@@ -92,5 +92,9 @@ def predict(
         file = as_file(rows, model.intake.columns, Path(folder))
         past = as_history(history, model.intake.columns, Path(folder))
         with to_predict(file, selection, joins, model.intake.joins, notes.append) as (path, newer):
-            table = pd.concat(predictor.tables(path, notes, horizon, threshold, newer, past, explain))
+            table = pd.concat(
+                predictor.tables(
+                    path, notes, horizon=horizon, threshold=threshold, joins=newer, history=past, explain=explain
+                )
+            )
     return as_frame(table, rows, model, notes)

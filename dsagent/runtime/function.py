@@ -36,7 +36,11 @@ def predict(
     with tempfile.TemporaryDirectory() as folder:
         file = as_file(rows, columns := predictor.model.intake.columns, Path(folder))
         path, past = None if file is None else Path(file), as_history(history, columns, Path(folder))
-        table = pd.concat(predictor.tables(path, notes, horizon, threshold, joins, past, explain))
+        table = pd.concat(
+            predictor.tables(
+                path, notes, horizon=horizon, threshold=threshold, joins=joins, history=past, explain=explain
+            )
+        )
     return as_frame(table, rows, predictor.model, notes, depth=3)
 
 

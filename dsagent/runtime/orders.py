@@ -47,8 +47,15 @@ def fulfil(predictor: Predictor, order: Order, progress: Callable[[int], None] =
     report = Report()
 
     def tables() -> Iterator[pd.DataFrame]:
-        asked = order.horizon, order.threshold, order.joins, order.history, order.explain
-        for table in predictor.tables(order.rows, report.notes, *asked):
+        for table in predictor.tables(
+            order.rows,
+            report.notes,
+            horizon=order.horizon,
+            threshold=order.threshold,
+            joins=order.joins,
+            history=order.history,
+            explain=order.explain,
+        ):
             yield table
             report.rows += len(table)
             progress(report.rows)

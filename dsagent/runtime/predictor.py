@@ -105,6 +105,7 @@ class Predictor:
         self,
         file: Path | Table | None,
         notes: list[str],
+        *,
         horizon: int | None = None,
         threshold: float | None = None,
         joins: Sequence[Path] = (),
