@@ -7,7 +7,7 @@ from dsagent.agents.messages import Attempt, Finished, OutOfTime
 from dsagent.orchestration.runs.result import Result
 from dsagent.runtime.errors import counted, one_line
 from dsagent.tasks.summary import Interval, Leak, TaskSummary
-from dsagent.views.turns import Part, times
+from dsagent.views.wording import Part, times
 
 _BASELINE = "Baseline", "It predicts the same for every row."
 _UNFINISHED = {

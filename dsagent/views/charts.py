@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from dsagent.agents.history import History
 from dsagent.agents.messages import Attempt, Blend
-from dsagent.views.turns import name_of
+from dsagent.views.wording import name_of
 
 WIDTH, LEFT, RIGHT, TOP, BOTTOM = 420, 54, 14, 12, 42
 LANE = 26

@@ -7,7 +7,8 @@ from rich.segment import Segment, Segments
 
 from dsagent.runtime.quoting import printable
 from dsagent.views.console import code, labelled, plain
-from dsagent.views.turns import Part, Turn
+from dsagent.views.turns import Turn
+from dsagent.views.wording import Part
 
 _COLOURS = {
     "Analyst": "bright_blue",

@@ -7,7 +7,8 @@ from dsagent.agents.history import History
 from dsagent.orchestration.runs.result import Result
 from dsagent.runtime.quoting import fence, markdown_text, printable
 from dsagent.views import answer
-from dsagent.views.turns import Part, Turn, chapters
+from dsagent.views.turns import Turn, chapters
+from dsagent.views.wording import Part
 
 MARK = "<!-- dsagent show -->\n"
 """This comment ends each page, so that a later `dsagent show` knows that it may replace the file."""

@@ -12,7 +12,7 @@ from dsagent.orchestration.runs.result import Result
 from dsagent.views import answer
 from dsagent.views.console import plain, table
 from dsagent.views.conversation import draw, heading
-from dsagent.views.turns import Part
+from dsagent.views.wording import Part
 
 _FILES = {
     "report.html": "the results and the conversation, for a browser",

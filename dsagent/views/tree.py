@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from dsagent.agents.history import History
 from dsagent.agents.messages import Attempt, Finished
-from dsagent.views.turns import about
+from dsagent.views.wording import about
 
 ROW, TOP, ROOT, INDENT, DEEPEST = 22, 34, 10, 20, 240
 """The levels move closer together where the deepest would otherwise lie beyond DEEPEST."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dsagent.agents.messages import Finished
 from dsagent.runtime.errors import InputError
 from dsagent.views import answer, charts
-from dsagent.views.turns import Part, diff
+from dsagent.views.wording import Part, diff
 from dsagent.web.routing import Routes, Visit, html
 from dsagent.web.shelf import Seen
 

@@ -22,7 +22,8 @@ from dsagent.orchestration.runs.stored_result import read_result
 from dsagent.orchestration.runs.transcript import NAME, runs_in
 from dsagent.runtime.errors import InputError
 from dsagent.runtime.formats.files import leads_out
-from dsagent.views.turns import Part, Turn, last_turn
+from dsagent.views.turns import Turn, last_turn
+from dsagent.views.wording import Part
 from dsagent.web.launching import Launches
 
 OWN = ".ui"

@@ -12,7 +12,8 @@ from dsagent.agents.messages import Attempt, Findings, Plan, Script
 from dsagent.orchestration.runs.authorship import author_of, cases_behind
 from dsagent.runtime.errors import InputError
 from dsagent.views import page, tree
-from dsagent.views.turns import Part, Turn, about, diff
+from dsagent.views.turns import Turn
+from dsagent.views.wording import Part, about, diff
 from dsagent.web import joining
 from dsagent.web.routing import RUN, Routes, Visit, html
 from dsagent.web.shelf import Seen
