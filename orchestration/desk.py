@@ -8,7 +8,6 @@ from typing import TypeVar
 
 from dsagent.agents import seating
 from dsagent.agents.history import History
-from dsagent.agents.messages import Control, OutOfTime
 from dsagent.agents.models.base import Progress
 from dsagent.agents.people import Left, Paused, Question, Signed
 from dsagent.agents.role import ModelRole
@@ -57,7 +56,8 @@ class Desk:
         with questions.asking(self._run, history.turn, seat, question) as asked:
 
             def look() -> Signed | None:
-                if (answer := questions.answer_to(self._run, asked)) is None and self._is_left(seat, history):
+                answer = questions.answer_to(self._run, asked)
+                if answer is None and questions.is_left(self._run, asked, history):
                     raise Left
                 return answer
 
@@ -65,11 +65,6 @@ class Desk:
                 return self._wait(look, "waiting for an answer in `dsagent ui`", progress, seat)
             except Paused:
                 raise EOFError from None
-
-    def _is_left(self, seat: str, history: History) -> bool:
-        notes = inbox.pending(self._run, history)
-        moves = [note.action for note in notes if isinstance(note, Control) and note.seat == seat]
-        return moves[-1:] == ["give_back"] or any(isinstance(note, OutOfTime) for note in notes)
 
     def _wait(self, look: Callable[[], T | None], activity: str, progress: Progress, whose: str) -> T:
         end = time.monotonic() + PATIENCE

@@ -82,8 +82,9 @@ class LiveView(Observer):
             )
 
         def ask(question: Question) -> str:
+            assert self._folder is not None
             with self._held():
-                return asking.ask(question, make_console())
+                return asking.ask(question, make_console(), self._folder)
 
         return ask
 

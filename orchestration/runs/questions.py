@@ -1,4 +1,4 @@
-"""A run that needs a person in the browser leaves its question in its folder, and finds the answer in its inbox.
+"""A run that needs a person leaves its question in its folder for the page, and finds the answer in its inbox.
 
 Both files pass. A question follows from the transcript and the ledger, so a resumed run asks the same one again, under
 the same id, and finds any answer that a crash kept it from recording.
@@ -13,8 +13,10 @@ from pathlib import Path
 from filelock import FileLock
 from pydantic import BaseModel
 
+from dsagent.agents.history import History
+from dsagent.agents.messages import Control, OutOfTime
 from dsagent.agents.people import Question, Signed
-from dsagent.orchestration.runs.inbox import INBOX, is_small_file
+from dsagent.orchestration.runs.inbox import INBOX, is_small_file, pending
 from dsagent.orchestration.runs.transcript import refuse_links
 from dsagent.runtime.errors import InputError
 from dsagent.runtime.formats.files import write_atomically
@@ -65,10 +67,7 @@ def answer_to(run: Path, asked: Asked) -> Signed | None:
 
 def answer(run: Path, question_id: str, text: str, source: str) -> None:
     """The first answer wins. Any other is refused, so that its author knows."""
-    lock = run / INBOX / ".answering"
-    refuse_links(run, (lock.parent, lock))
-    lock.parent.mkdir(exist_ok=True)
-    with FileLock(lock):
+    with _lock(run):
         asked = open_question(run)
         if asked and asked.id == question_id and (first := answer_to(run, asked)) is not None:
             raise InputError(f"{first.by} has answered this already, so your answer was not used.")
@@ -77,6 +76,27 @@ def answer(run: Path, question_id: str, text: str, source: str) -> None:
             raise InputError("This question is no longer open, so your answer was not used.")
         stated = _Answer(source=source, text=storable(text))
         write_atomically(run / INBOX / f"{asked.id}.answer", stated.model_dump_json())
+
+
+def close(run: Path, asked: Asked) -> Signed | None:
+    """Takes no more answers, and returns the one that came in time."""
+    with _lock(run):
+        (run / OPEN).unlink(missing_ok=True)
+        return answer_to(run, asked)
+
+
+def _lock(run: Path) -> FileLock:
+    lock = run / INBOX / ".answering"
+    refuse_links(run, (lock.parent, lock))
+    lock.parent.mkdir(exist_ok=True)
+    return FileLock(lock)
+
+
+def is_left(run: Path, asked: Asked, history: History) -> bool:
+    """Whether someone has since given the seat back, or asked for the run to be finished."""
+    notes = pending(run, history)
+    moves = [note.action for note in notes if isinstance(note, Control) and note.seat == asked.seat]
+    return moves[-1:] == ["give_back"] or any(isinstance(note, OutOfTime) for note in notes)
 
 
 def clear_answers(run: Path, turn: int) -> None:

@@ -5,12 +5,15 @@ from pathlib import Path
 
 import pytest
 
-from dsagent.agents.messages import Plan
+from dsagent import hinting
+from dsagent.agents.messages import Plan, Ranking, Review
+from dsagent.orchestration.runs import questions
 from dsagent.run import Run
 from support import LINEAR, ScriptedModel, chat_endpoint, linear_table, write_csv
 
 pytestmark = pytest.mark.usefixtures("two_folds")
 
+RUN = Path("run")
 QUICK = ["--target", "y", "--iterations", "1", "--replays", "0", "--out", "run"]
 WITH_WORDS = """
 import support
@@ -21,7 +24,7 @@ main()
 """
 
 
-def test_a_person_at_a_real_terminal(sandbox, table_path, tmp_path, monkeypatch):
+def test_a_person_at_a_real_terminal_whose_questions_the_page_can_settle(sandbox, table_path, tmp_path, monkeypatch):
     pexpect = pytest.importorskip("pexpect")
     editor = tmp_path / "my editor.py"
     editor.write_text("import sys\nopen(sys.argv[1], 'a').write('And scale it.')")
@@ -30,9 +33,17 @@ def test_a_person_at_a_real_terminal(sandbox, table_path, tmp_path, monkeypatch)
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[1]), prepend=os.pathsep)
     with chat_endpoint(ScriptedModel()) as url:
         options = ["--model", "m", "--base-url", url, "--human", "planner", "--review", "script"]
+        options += ["--human", "ranker", "--review", "ranking"]
         options += ["--valid", str(write_csv(tmp_path / "valid.csv", linear_table(40, seed=1)))]
         arguments = ["-c", WITH_WORDS, "develop", "table.csv", *QUICK, *options]
         with pexpect.spawn(sys.executable, arguments, encoding="utf-8", timeout=120) as terminal:
+            terminal.expect_exact("You are the Ranker")
+            terminal.send("half a line")
+            questions.answer(RUN, questions.open_question(RUN).id, "[2] > [1]", "grace")
+            terminal.expect_exact("grace has answered in the browser")
+            terminal.expect_exact("Review the ranking")
+            hinting.request(RUN, Run.open(RUN).history, "give_back", "ranking")
+            terminal.expect_exact("closed in the browser")
             for words, keys in [("type e to edit it", "e"), ("And scale it.", ""), ("Review the script", "v")]:
                 terminal.expect_exact(words)
                 terminal.sendline(keys)
@@ -42,6 +53,7 @@ def test_a_person_at_a_real_terminal(sandbox, table_path, tmp_path, monkeypatch)
             terminal.expect(pexpect.EOF)
     run = Run.open("run")
     assert (run.result.status, run.history.last(Plan).text) == ("waiting", "Plan number 1.\nAnd scale it.")
+    assert (run.history.last(Ranking).calls[-1].by, run.history.all(Review)) == ("grace", [])
 
 
 def test_without_a_terminal_it_says_so_and_waits_at_the_end_of_input(dsagent, seat_model, table_path, monkeypatch):
