@@ -36,10 +36,15 @@ def key_of(path: Path) -> str:
     return f"{path.parent.name}/{path.name}"
 
 
-def find(shelf: Shelf, key: str, place: str = PASSING) -> Path:
+def find(shelf: Shelf, key: str, place: str = PASSING, field: str = "data") -> Path:
     if not (key and os.path.isfile(path := shelf.inside(place, key))):  # noqa: PTH113 (is_file raises for a long name)
-        raise FieldError("data", "The file is no longer there. Drop it again." if key else "Drop a file first.")
+        raise FieldError(field, "The file is no longer there. Drop it again." if key else "Drop a file first.")
     return path
+
+
+def without_folders(message: str, dropped: Path) -> str:
+    """A person knows this file, and those that were dropped beside it, by their names alone."""
+    return re.sub(rf"{re.escape(str(dropped.parent.parent))}/\w+/", "", message)
 
 
 async def upload(request: Request) -> Response:

@@ -8,6 +8,7 @@ from typing import Any
 
 from dsagent.options import DEVELOP, settings_of
 from dsagent.runtime.errors import InputError
+from dsagent.runtime.schema.joins import split_join
 from dsagent.tasks.databases.copying import as_files
 from dsagent.tasks.databases.selection import Selection
 from dsagent.tasks.load.inspection import Inspection, inspect_data
@@ -23,7 +24,7 @@ from dsagent.web.commands import beside_its_field, flags
 from dsagent.web.routing import FieldError, Routes, Visit, html, said, url_of
 
 OF_THE_FILE = ("table", "encoding", "separator", "sheet", "header_line", "decimal", "date_order")
-OF_THE_TASK = ("target", "metric", "group_column", "time_column", "series_column", "horizon")
+OF_THE_TASK = ("target", "metric", "group_column", "time_column", "series_column", "horizon", "quantiles", "costs")
 OF_THE_RUN = ("description", "model", "iterations", "replays", "max_seconds", "max_cost")
 TYPES = ("number", "category", "text", "date", "id")
 MOST_DESCRIPTION = 8000
@@ -46,7 +47,34 @@ def _values(visit: Visit) -> dict[str, Any]:
     dropped = [pair.removesuffix("=drop") for pair in values["types"] if pair.endswith("=drop")]
     values["drop"] = list(dict.fromkeys(values["drop"] + dropped))
     values["types"] = [pair for pair in values["types"] if not pair.endswith("=drop")]
+    values["test"] = next((_kept(visit, key, "test") for key in _keys(visit, "test")), "")
+    values["join"] = [_join(visit, key, field) for key, field in _sides(visit).items()]
     return {name: value for name, value in values.items() if value}
+
+
+def _keys(visit: Visit, field: str) -> list[str]:
+    return list(dict.fromkeys(filter(None, visit.values.getlist(field))))
+
+
+def _kept(visit: Visit, key: str, field: str) -> str:
+    """Returns the path of a dropped file, as a command spells it."""
+    files.find(visit.shelf, key, files.KEPT, field)
+    return visit.shelf.argument(files.KEPT, key)
+
+
+def _sides(visit: Visit) -> dict[str, str]:
+    """Maps each side table to the field that names its key."""
+    return {key: f"by-{key.partition('/')[0]}" for key in _keys(visit, "side")}
+
+
+def _join(visit: Visit, key: str, field: str) -> str:
+    path = Path(stated := _kept(visit, key, "side"))
+    if not (columns := visit.text(field).strip()):
+        raise FieldError(field, f"Name the column that joins {path.name} to your rows.")
+    # What is typed as the key must not be read as more of the path.
+    if split_join(join := f"{stated}:{columns}")[0] != path:
+        raise FieldError(field, f"{path.name} cannot be joined by that key here. Use the command line.")
+    return join
 
 
 def _reading(path: Path, values: dict[str, Any]) -> Reading:
@@ -77,28 +105,29 @@ def _read(path: Path, stated: tuple[tuple[str, Any], ...]) -> Reading:
         # A wrong type must not hide the table in which it can be put right.
         untyped = tuple(pair for pair in plain if pair[0] != "types")
         found = found or (_read(path, untyped).found if untyped != plain else None)
-        return Reading(found, None, said(error).replace(f"{path.parent}/", ""))
+        return Reading(found, None, files.without_folders(said(error), path))
 
 
 def _arguments(visit: Visit) -> list[str]:
-    return ["develop", visit.shelf.argument(files.KEPT, visit.text("data")), *flags(_values(visit))]
+    return ["develop", _kept(visit, visit.text("data"), "data"), *flags(_values(visit))]
 
 
 @routes.view("/new")
 def form(visit: Visit) -> str:
     shown = partial(html, "new", form=visit.values, options=DEVELOP, types=TYPES, most_mb=files.MOST_MB)
     shown = partial(shown, usual_model=Variables().dsagent_model, of_the_file=OF_THE_FILE)
+    shown = partial(shown, tests=_keys(visit, "test")[:1], sides=_sides(visit))
     if not visit.text("data"):
         return shown(name="", reading=Reading(), command=[])
     try:
         path = files.find(visit.shelf, visit.text("data"), files.KEPT)
     except InputError as error:
         return shown(name="", reading=Reading(fault=str(error)), command=[])
-    return shown(
-        name=path.name,
-        reading=_reading(path, _values(visit)),
-        command=["dsagent", *map(shlex.quote, _arguments(visit))],
-    )
+    try:
+        reading, command = _reading(path, _values(visit)), ["dsagent", *map(shlex.quote, _arguments(visit))]
+    except FieldError as error:
+        reading, command = Reading(_reading(path, {}).found, None, str(error)), []
+    return shown(name=path.name, reading=reading, command=command)
 
 
 @routes.action("/new")

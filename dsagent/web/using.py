@@ -58,13 +58,16 @@ def predict(visit: Visit) -> dict[str, str]:
     run, is_ahead = _own(visit), visit.text("do") == "forecast"
     if is_ahead and not visit.number("horizon"):
         raise FieldError("horizon", "Give the number of steps, as a whole number from 1.")
-    rows = None if is_ahead else files.find(visit.shelf, visit.text("data"))
-    out = files.new_folder(visit.shelf) / "predictions.csv"
+    history = files.find(visit.shelf, key, field="history") if (key := visit.text("history")) else None
+    needs_no_rows = is_ahead or (history and not visit.text("data"))
+    rows = None if needs_no_rows else files.find(visit.shelf, visit.text("data"))
+    out, horizon = files.new_folder(visit.shelf) / "predictions.csv", None if rows else visit.number("horizon")
+    order = Order(rows, out, horizon, explain=bool(visit.text("explain")), history=history)
     try:
         with open_allowed(run, Observer(), ()) as predictor:
-            done = fulfil(predictor, Order(rows, out, visit.number("horizon") if is_ahead else None))
+            done = fulfil(predictor, order)
     except InputError as error:
-        raise FieldError("data", str(error).replace(f"{rows.parent}/", "") if rows else str(error)) from None
+        raise FieldError("data", files.without_folders(str(error), out)) from None
     with out.open(encoding="utf-8-sig", newline="") as file:
         first = [list(map(_short, row[:COLUMNS_SHOWN])) for row in itertools.islice(csv.reader(file), 1 + ROWS_SHOWN)]
     return {"html": html("made", key=files.key_of(out), name=out.name, notes=done.notes, rows=done.rows, table=first)}

@@ -20,7 +20,7 @@ from dsagent.orchestration.runs import transcript
 from dsagent.runtime.guard import listen, server_of, url_of
 from dsagent.web.app import make_app
 from dsagent.web.shelf import Shelf
-from support import HOSTILE, WORSE, Overheard, eventually
+from support import HOSTILE, WORSE, Overheard, eventually, linear_table
 
 pytestmark = pytest.mark.service
 PATIENCE = 120_000
@@ -86,6 +86,14 @@ def test_a_run_is_started_from_a_file_outlives_the_server_and_predicts(tab, tabl
         page.get_by_label("Type of c").select_option("c=drop")
         page.get_by_label("Replays").fill("0")
         expect(page.locator("#command")).to_contain_text("--target y --replays 0 --drop c")
+        page.get_by_text("Test rows and side tables").click()
+        dragged = page.evaluate_handle(DRAGGED, "kind,size\n" + "".join(f"{c},{len(c)}\n" for c in {*linear_table().c}))
+        page.dispatch_event(".drop:has([name=side])", "drop", {"dataTransfer": dragged})
+        # The form is drawn again between these keys, and must not move the caret.
+        page.get_by_label("Key of new.csv").press_sequentially("c=")
+        expect(page.locator("#command")).to_contain_text("new.csv:c=")
+        page.keyboard.type("kind")
+        expect(page.locator("#command")).to_contain_text("new.csv:c=kind")
         page.reload()
         page.get_by_text("Start the run").click()
         expect(page.locator("#launch")).to_contain_text("starting")
@@ -102,6 +110,7 @@ def test_a_run_is_started_from_a_file_outlives_the_server_and_predicts(tab, tabl
         assert len(Path(download.value.path()).read_text().splitlines()) == 121
     (run,) = transcript.runs_in(Path("runs"))
     assert Run.open(run).history.brief.task.spec.drop == ("c",)
+    assert Run.open(run).history.brief.task.spec.join[0].endswith("new.csv:c=kind")
 
 
 @pytest.mark.usefixtures("two_folds")

@@ -119,6 +119,26 @@ def test_the_form_shows_the_reading_a_leak_and_the_command_that_it_starts(client
     ]
 
 
+def test_the_form_takes_test_rows_side_tables_and_quantiles(client, started):
+    table = linear_table().assign(shop=[1, 2, 3] * 40)
+    contents = {"rows.csv": table.to_csv(index=False), "test.csv": table.head().to_csv(index=False)}
+    contents |= {"shops.csv": "code,size\n1,10\n2,30\n3,20\n", "bare": "shop,age\n1,2\n"}
+    rows, test, shops, bare = (drop(client, name, text, keep=1)["key"] for name, text in contents.items())
+    by, by_bare = (f"by-{Path(key).parent}" for key in (shops, bare))
+    form = {"data": rows, "target": "y", "test": test, "side": shops, "quantiles": "0.1,0.9", "trust": "duplicates"}
+    assert client.post("/new", data=form).json()["field"] == by
+    assert "joins shops.csv" in read(client, "/new", **form).select_one("#task .error").text
+    wrong = read(client, "/new", **form, **{by: "shop"}).select_one("#task .error").text
+    assert ("shops.csv" in wrong, "uploads" in wrong) == (True, False)
+    assert client.post("/new", data=form | {"side": bare, by_bare: "/../a.csv:shop"}).json()["field"] == by_bare
+    assert "does not lie in" in client.post("/new", data=form | {"test": "../../a.csv"}).json()["error"]
+    assert "go" in client.post("/new", data=form | {by: "shop=code"}).json()
+    assert started[0][2:-2] == [
+        *("--target", "y", "--quantiles", "0.1,0.9", "--trust", "duplicates"),
+        *("--test", f"runs/uploads/{test}", "--join", f"runs/uploads/{shops}:shop=code"),
+    ]
+
+
 @pytest.mark.usefixtures("two_folds")
 def test_a_run_is_read_searched_and_used_and_its_text_stays_text(client, run_with, started, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-never-shown")
@@ -141,9 +161,13 @@ def test_a_run_is_read_searched_and_used_and_its_text_stays_text(client, run_wit
 
     key = drop(client, "new.csv", table.head(3).to_csv(index=False))["key"]
     assert "new.csv lacks" in client.post(f"{url}predict", data={"data": drop(client, "new.csv", "x\n1\n")["key"]}).text
-    made = [client.post(url + action, data={"data": key}).json()["html"] for action in ("predict", "export")]
+    made = [
+        client.post(url + action, data={"data": key, "explain": "on"}).json()["html"]
+        for action in ("predict", "export")
+    ]
     predicted, export = (client.get(BeautifulSoup(each, "html.parser").a["href"]).content for each in made)
     assert pd.read_csv(io.BytesIO(predicted)).y.tolist() == pytest.approx(table.y[:3].tolist(), abs=0.5)
+    assert b"reason_1" in predicted
     assert "export/predict.py" in zipfile.ZipFile(io.BytesIO(export)).namelist()
     assert client.post(f"{url}continue", data={"hint": "x" * 2001}).json()["field"] == "hint"
     assert "go" in client.post(f"{url}continue", data={"hint": "--try trees", "iterations": "2"}).json()

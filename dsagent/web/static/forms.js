@@ -61,10 +61,10 @@ async function redraw(form) {
 
 async function upload(input, file) {
   const form = input.form, zone = input.closest(".drop"), title = $("b", zone), before = title.textContent;
-  const most = Number(input.dataset.most);
+  const most = Number(input.dataset.most), key = $("[type=hidden]", zone), field = key.name;
   if (file.size > most * 1e6) {
     const error = `${file.name} is over the limit of ${most.toLocaleString("en")} MB. Use the command line for it.`;
-    return complain(form, { error, field: "data" });
+    return complain(form, { error, field });
   }
   const url = new URL(input.dataset.to, location);
   url.searchParams.set("name", file.name);
@@ -73,9 +73,10 @@ async function upload(input, file) {
   const answer = await post(url, file);
   input.value = "";
   title.textContent = answer.error ? before : file.name;
-  if (answer.error) return complain(form, { error: answer.error, field: "data" });
-  $("[name=data]", zone).value = answer.key;
+  if (answer.error) return complain(form, { error: answer.error, field });
+  key.value = answer.key;
   if ("onDrop" in form.dataset) return send(form);
+  if (field !== "data") return redraw(form);
   // These choices were about the columns of another file.
   for (const choice of $$("[data-region] :is(select, [type=checkbox])", form)) choice.disabled = true;
   await redraw(form);
@@ -111,13 +112,13 @@ document.addEventListener("keydown", (event) => {
   }
 });
 
-// A file may be dropped anywhere. The browser would otherwise leave the page to show it.
+// A file that is dropped outside the zones goes to the first. The browser would otherwise leave the page to show it.
 for (const kind of ["dragover", "dragleave", "drop"]) {
   document.addEventListener(kind, (event) => {
     if (!event.dataTransfer?.types.includes("Files")) return;
     event.preventDefault();
-    const input = $(".drop [type=file]"), file = event.dataTransfer.files[0];
-    input?.closest(".drop").classList.toggle("over", kind === "dragover");
-    if (kind === "drop" && input && file) upload(input, file);
+    const zone = event.target.closest?.(".drop") ?? $(".drop"), file = event.dataTransfer.files[0];
+    for (const each of $$(".drop")) each.classList.toggle("over", each === zone && kind === "dragover");
+    if (kind === "drop" && zone && file) upload($("[type=file]", zone), file);
   });
 }

@@ -6,7 +6,9 @@ export const $$ = (selector, within = document) => [...within.querySelectorAll(s
 export const GONE = "The page has lost its server. Your runs go on. Start dsagent ui again, and open its new link.";
 
 // A region is compared with what the server last sent, so that what a person has typed in it is kept.
-const sent = new Map($$("[data-region]").map((region) => [region.id, region.outerHTML]));
+// One whose fields would come back filled in states for itself what counts as a change.
+const stateOf = (region) => region.dataset.region || region.outerHTML;
+const sent = new Map($$("[data-region]").map((region) => [region.id, stateOf(region)]));
 
 export function warn(text) {
   const banner = $("#offline");
@@ -26,8 +28,8 @@ export async function load(url) {
 export function swap(page) {
   for (const fresh of $$("[data-region]", page)) {
     const old = document.getElementById(fresh.id);
-    if (!old || sent.get(fresh.id) === fresh.outerHTML) continue;
-    sent.set(fresh.id, fresh.outerHTML);
+    if (!old || sent.get(fresh.id) === stateOf(fresh)) continue;
+    sent.set(fresh.id, stateOf(fresh));
     const focused = old.contains(document.activeElement) && document.activeElement.id;
     const ticked = $$("[data-keep]:checked", old).map((box) => box.id);
     const scrolled = $$("[id].tall", old).map((box) => [box.id, box.scrollTop]);
