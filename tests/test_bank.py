@@ -97,7 +97,7 @@ def test_a_deployment_starts_from_the_named_solution_or_step(deploy, tmp_path):
     [
         ("lien", scripting.develop, "There is no case 'lien'.*line"),
         ("words", scripting.develop, "is for text_regression, and this task is tabular_regression"),
-        ("line", scripting.develop, "no Ranker"),
+        ("line", scripting.develop, "this run has none. Name a --model"),
         ("plain", scripting.deploy, "is advice, with no script"),
         ("named", scripting.deploy, "names the column 'width'.*Give a --model"),
     ],

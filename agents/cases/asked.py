@@ -38,10 +38,11 @@ def check(bank: CaseBank, settings: Settings, task: TaskSummary, how: Adaptation
             raise InputError(f"The case {case.id} is for {', '.join(case.kinds)}, and this task is {task.kind}.")
         if how:
             _check_adaptable(case, settings, task, how)
-        elif not (settings.iterations and settings.uses_cases):
+        elif not settings.uses_cases:
+            raise InputError(f"--variant {settings.variant} uses no cases. Leave out --variant or --case.")
+        elif not settings.iterations:
             raise InputError(
-                "This run has no Ranker to show a case to. Give it --iterations, a --model or --human, "
-                "and a --variant that uses cases."
+                "--case is for the agents, and this run has none. Name a --model, and leave --iterations above 0."
             )
 
 
