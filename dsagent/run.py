@@ -13,6 +13,7 @@ from dsagent.orchestration.runs.observer import Observer
 from dsagent.orchestration.runs.result import Result
 from dsagent.orchestration.runs.stored_result import read_result
 from dsagent.orchestration.runs.transcript import NAME, read_run
+from dsagent.runtime.errors import figure
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -180,7 +181,7 @@ class Run:
         self.close()
 
     def __repr__(self) -> str:
-        score = "no score" if self.score is None else f"{self.result.metric} {self.score:.5g}"
+        score = "no score" if self.score is None else f"{self.result.metric} {figure(self.score)}"
         return f"<Run {self.path}: {self.result.status}, {score}>"
 
     def _repr_html_(self) -> str:

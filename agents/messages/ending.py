@@ -5,6 +5,7 @@ from typing import Literal
 from dsagent.agents.messages.decisions import Coverage, Decision, Threshold
 from dsagent.agents.messages.scores import shares
 from dsagent.agents.messages.spoken import Spoken
+from dsagent.runtime.errors import figure
 from dsagent.tasks.summary import Interval
 
 
@@ -69,6 +70,6 @@ class Finished(Spoken, frozen=True):
 
     def _lines(self) -> list[str]:
         rows = "holdout" if self.test_on == "holdout" else "test rows"
-        scored = "" if self.test is None else f" It scored {self.test:.5g} on the {rows}."
+        scored = "" if self.test is None else f" It scored {figure(self.test)} on the {rows}."
         model = "an ensemble of " * (len(self.weights) > 1) + shares(self.weights)
         return [f"The final model is {model}.{scored}", *self.notes]

@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from dsagent.agents.messages.spoken import Spoken
+from dsagent.runtime.errors import figure
 from dsagent.tasks.summary import Interval
 
 Origin = Literal["constant", "user", "replay", "agents", "tuned"]
@@ -59,7 +60,7 @@ class Standing(BaseModel, frozen=True):
     def evidence(self) -> str:
         """Says how large a positive gain is, and how far it can be trusted."""
         folds = len(self.fold_scores)
-        facts = f"{100 * self.share:.2g}% of its error" if self.share < 0.1 else f"{self.share:.0%} of its error"
+        facts = f"{figure(100 * self.share, 2)}% of its error" if self.share < 0.1 else f"{self.share:.0%} of its error"
         facts += f", on {self.folds_won} of {folds} folds" * (folds > 1)
         if self.share < SLIGHT:
             return f"{facts}: too slight to matter"
@@ -146,7 +147,7 @@ class Attempt(Spoken, frozen=True):
             return "gained nothing" if self.origin == "tuned" else "was clearly behind, and was stopped early"
         if self.score is None:
             return "failed" if self.was_run else "was not run"
-        scored = f"scored {self.score:.5g}" + (f" at {self.excess:.3g} times the limit" if self.excess > 1 else "")
+        scored = f"scored {figure(self.score)}" + (f" at {self.excess:.3g} times the limit" if self.excess > 1 else "")
         if self.gain is None:
             return scored
         if self.ensemble and not (self.best and self.gain < 0):
@@ -154,22 +155,22 @@ class Attempt(Spoken, frozen=True):
         if self.gain == 0:
             return f"{scored}, equal to the best so far" + (" and simpler or faster" if self.best else "")
         if self.gain < 0:
-            return f"{scored}, worse than the best so far by {-self.gain:.4g}" + (
+            return f"{scored}, worse than the best so far by {figure(-self.gain, 4)}" + (
                 " but better for the limits" if self.best else ""
             )
         if not self.best:
-            return f"{scored}, but its gain of {self.gain:.4g} does not count"
+            return f"{scored}, but its gain of {figure(self.gain, 4)} does not count"
         within = ", which could be chance" if self.noise is None or self.gain <= self.noise else ""
-        return f"{scored}, better than the best so far by {self.gain:.4g}{within}"
+        return f"{scored}, better than the best so far by {figure(self.gain, 4)}{within}"
 
     def _effect_on(self, ensemble: Standing) -> str:
-        scores = f"scores {ensemble.score:.5g}"
+        scores = f"scores {figure(ensemble.score)}"
         if not (share := ensemble.weights.get(self.number)):
             return f", and adds nothing to the ensemble, which {scores}"
         joined = f", and is {share:.0%} of the ensemble, which {scores}"
         if ensemble.gain > 0:
-            return f"{joined}, better by {ensemble.gain:.3g} ({ensemble.evidence})"
-        return f"{joined}, worse by {-ensemble.gain:.3g}" if ensemble.gain else f"{joined} as before"
+            return f"{joined}, better by {figure(ensemble.gain, 3)} ({ensemble.evidence})"
+        return f"{joined}, worse by {figure(-ensemble.gain, 3)}" if ensemble.gain else f"{joined} as before"
 
     def _lines(self) -> list[str]:
         about = self.name or (self.case_title or self.case if self.origin == "replay" else "")
@@ -194,4 +195,4 @@ class Blend(Spoken, frozen=True):
     def _lines(self) -> list[str]:
         if not self.weights:
             return ["No ensemble beats the best single script."]
-        return [f"An ensemble of {shares(self.weights)} scored {self.score:.5g}."]
+        return [f"An ensemble of {shares(self.weights)} scored {figure(self.score)}."]

@@ -11,6 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
 from jinja2.runtime import Context
 
 from dsagent.agents.messages import Attempt, Brief
+from dsagent.runtime.errors import figure
 from dsagent.runtime.quoting import fence
 from dsagent.sandbox import weights
 from dsagent.tasks.summary import KINDS
@@ -21,7 +22,7 @@ def _quote(value: object) -> str:
 
 
 def _score(value: float | None) -> str:
-    return "failed" if value is None else f"{value:.5g}"
+    return "failed" if value is None else figure(value)
 
 
 def _brief(text: str, squeeze: int) -> str:
@@ -38,7 +39,7 @@ def _within(context: Context, text: str, most: int) -> str:
 
 
 def _costs(attempt: Attempt, brief: Brief) -> str:
-    fit = f"{attempt.timing.fit or attempt.seconds / brief.task.folds:.2g} s a fit"
+    fit = f"{figure(attempt.timing.fit or attempt.seconds / brief.task.folds, 2)} s a fit"
     if not brief.settings.has_limits:
         return fit
     size = f"{attempt.predict_ms:.0f} ms to predict 1,000 rows, {attempt.model_mb:.3g} MB"

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from dsagent.cli.flags import command, say
 from dsagent.options import BANK, named, settings_of
-from dsagent.runtime.errors import DsagentError, InputError, counted
+from dsagent.runtime.errors import DsagentError, InputError, counted, figure
 
 if TYPE_CHECKING:
     from dsagent.bench.rows import Row
@@ -77,5 +77,5 @@ def bench(
 
 def _announce(row: "Row", done: int, total: int) -> None:
     where, score = ("validation", row.validation) if row.test is None else ("test", row.test)
-    outcome = row.error or f"{row.status}, {where} {row.metric} {score:.5g}, {row.seconds:.0f} s"
+    outcome = row.error or f"{row.status}, {where} {row.metric} {figure(score)}, {row.seconds:.0f} s"
     say(f"[{done}/{total}] {row.task}, {row.variant}, {row.model}, seed {row.seed}: {outcome}", "red" * bool(row.error))

@@ -6,7 +6,7 @@ from typer import Argument, Exit, Option
 
 from dsagent.cli.flags import FinishedRun, Json, NewerHistory, NewerTables, command, say
 from dsagent.options import named
-from dsagent.runtime.errors import counted
+from dsagent.runtime.errors import counted, figure
 
 if TYPE_CHECKING:
     from dsagent.orchestration.delivery.verdict import Evaluation
@@ -70,8 +70,8 @@ def _show(found: "Evaluation") -> None:
         say(note, "yellow")
     metric = f"{found.metric} ({'higher' if found.higher_is_better else 'lower'} is better)"
     rows = [
-        [f"Promised, {_PROMISED_ON[found.promised_on]}", f"{found.promised:.5g}", span(found.promised_interval)],
-        [f"Now, on {counted(found.rows, 'row')}", f"{found.score:.5g}", span(found.interval)],
+        [f"Promised, {_PROMISED_ON[found.promised_on]}", figure(found.promised), span(found.promised_interval)],
+        [f"Now, on {counted(found.rows, 'row')}", figure(found.score), span(found.interval)],
     ]
     make_console().print(table(["", metric, "95% interval"], rows))
     say(_VERDICTS[found.verdict], "bold")

@@ -8,6 +8,7 @@ from typer import Argument
 
 from dsagent.cli.flags import Json, command
 from dsagent.options import named
+from dsagent.runtime.errors import figure
 from dsagent.tasks.databases.selection import Selection
 from dsagent.tasks.option import parse
 from dsagent.tasks.spec import TaskSpec
@@ -33,7 +34,7 @@ def inspect(
     if as_json:
         print(json.dumps(asdict(found), indent=2))
         return
-    console, medians = make_console(), {name: f"{median:.6g}" for name, median in found.medians.items()}
+    console, medians = make_console(), {name: figure(median, 6) for name, median in found.medians.items()}
     console.print(plain(f"{found.rows:,} rows, {len(found.columns):,} columns\n", "bold"))
     rows = [
         [name, kind, str(found.missing[name] or ""), medians.get(name, ""), " · ".join(found.examples[name])]

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from dsagent.cli.flags import command, say
-from dsagent.runtime.errors import InputError
+from dsagent.runtime.errors import InputError, figure
 
 
 @command()
@@ -39,7 +39,7 @@ def runs(
                 str(run.path),
                 run.result.status,
                 run.result.metric,
-                "" if run.score is None else f"{run.score:.5g}" + " (validation)" * (run.result.test is None),
+                "" if run.score is None else figure(run.score) + " (validation)" * (run.result.test is None),
                 f"{run.result.tokens:,}",
                 money(run.result.cost),
                 f"{run.result.seconds:.0f}",

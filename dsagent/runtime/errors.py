@@ -42,6 +42,11 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
+def figure(value: float, digits: int = 5) -> str:
+    """Writes a score to so many digits, but an error of 137,453 dollars in full and not as 1.3745e+05."""
+    return f"{value:.0f}" if 10**digits - 0.5 <= abs(value) < 1e12 else f"{value:.{digits}g}"
+
+
 def listed(names: Sequence[str], most: int) -> str:
     return ", ".join(map(repr, names[:most])) + f" and {len(names) - most} more" * (len(names) > most)
 

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from dsagent.agents.history import History
 from dsagent.agents.messages import Attempt, Finished, OutOfTime
 from dsagent.orchestration.runs.result import Result
-from dsagent.runtime.errors import counted, one_line
+from dsagent.runtime.errors import counted, figure, one_line
 from dsagent.tasks.summary import Interval, Leak, TaskSummary
 from dsagent.views.wording import Part, times
 
-_BASELINE = "Baseline", "It predicts the same for every row."
 _UNFINISHED = {
     "running": "The run is not finished, so it has no final score yet.",
     "waiting": "The run is waiting for a person's answer. Continue it with `dsagent resume`.",
@@ -30,7 +29,7 @@ class Score:
 
 def validation_scores(result: Result) -> list[Score]:
     words = {
-        "constant": _BASELINE,
+        "constant": _baseline(result),
         "user": ("Your script", "You gave it with --start."),
         "replay": ("Best replay", "It comes from the case bank alone."),
         "agents": ("With agents", _agents_gain(result)),
@@ -48,15 +47,23 @@ def validation_scores(result: Result) -> list[Score]:
     return [Score(key, *words[key], score, result.intervals[key]) for key, score in scores if score is not None]
 
 
+def _baseline(result: Result) -> tuple[str, str]:
+    rows = "every row of a series" if result.kind == "time_series_regression" else "every row"
+    return "Baseline", f"It predicts the same for {rows}."
+
+
 def _blend(result: Result) -> str:
     what = f"a weighted average of {len(result.blend)} scripts" if len(result.blend) > 1 else "one script"
-    return f"It is {what}{', rounded to the values that the target takes' * result.rounded}."
+    scores = [score for score in result.scores.values() if score is not None]
+    is_behind = result.scores.get("blend") not in (None, (max if result.higher_is_better else min)(scores, default=0))
+    why = " A single script scored better, but the best of many is partly lucky." * is_behind
+    return f"It is {what}{', rounded to the values that the target takes' * result.rounded}.{why}"
 
 
 def validation_table(result: Result) -> list[list[str]]:
     """The first row is the header."""
     rows = [
-        [score.name, f"{score.value:.5g}", span(score.interval), score.remark] for score in validation_scores(result)
+        [score.name, figure(score.value), span(score.interval), score.remark] for score in validation_scores(result)
     ]
     return [["Validation", result.metric, "95% interval", ""], *rows]
 
@@ -65,7 +72,7 @@ def test_scores(result: Result) -> list[Score]:
     if result.test is None or result.constant_test is None:
         return []
     return [
-        Score("constant", *_BASELINE, result.constant_test, result.constant_test_interval),
+        Score("constant", *_baseline(result), result.constant_test, result.constant_test_interval),
         Score("test", "Final model", "", result.test, result.test_interval),
     ]
 
@@ -89,8 +96,8 @@ def headline(result: Result) -> list[Part]:
     advice = (
         "Do not report it until the warnings below are settled." if result.leaks else "This is the score to report."
     )
-    ours = f"The final model's {result.metric} on the {held_out(result)} is {result.test:.5g}"
-    theirs = f"On the same rows, the baseline scores {result.constant_test:.5g}"
+    ours = f"The final model's {result.metric} on the {held_out(result)} is {figure(result.test)}"
+    theirs = f"On the same rows, the baseline scores {figure(result.constant_test)}"
     return [
         Part(f"{ours} (95% interval: {span(result.test_interval)}). {advice}", "strong"),
         Part(f"{theirs} (95% interval: {span(result.constant_test_interval)})."),
@@ -130,6 +137,9 @@ def cautions(result: Result, history: History) -> list[Part]:
         warnings.append(f"These scripts failed on this data, and are left out of the model: {', '.join(lost)}.")
     if result.status == "constant":
         parts.append(Part("No script ran, so the model is the baseline, which predicts a constant.", "error"))
+    elif len(history.all(Attempt)) == 1 and not history.brief.settings.iterations:
+        lack = "no solution in the case bank" if history.brief.settings.replay_count else "no replays"
+        parts.append(Part(f"With no agents and {lack}, the model is the baseline, which predicts a constant.", "error"))
     elif result.best_from == "constant" and not result.blend:
         warnings.append("No script beat the baseline, so the model is the baseline, which predicts a constant.")
     elif not result.beats_constant:
@@ -156,7 +166,7 @@ def _start_verdict(result: Result, history: History) -> list[Part]:
     who = "The agents" if has_theirs or (result.iterations and not result.beats_start) else "The final model"
     if gain <= 0:
         return [Part(f"{who} did not beat {yours}.", "strong")]
-    lead = f"In validation, the model's {result.metric} is better by {gain:.3g}"
+    lead = f"In validation, the model's {result.metric} is better by {figure(gain, 3)}"
     if not result.beats_start:
         return [Part(f"{who} did not clearly beat {yours}. {lead}, which could be chance.", "strong")]
     unaided = " It holds no script that the agents wrote." * bool(result.iterations and not has_theirs)
@@ -174,7 +184,7 @@ def spending(result: Result) -> str:
 
 
 def span(interval: Interval | None) -> str:
-    return f"{interval[0]:.4g} to {interval[1]:.4g}" if interval else "not available"
+    return f"{figure(interval[0], 4)} to {figure(interval[1], 4)}" if interval else "not available"
 
 
 def money(cost: float | None) -> str:
@@ -186,6 +196,6 @@ def _agents_gain(result: Result) -> str:
     if gain is None:
         return ran
     if gain < 0:
-        return f"They gave up {-gain:.3g} to meet your limits. {ran}"
+        return f"They gave up {figure(-gain, 3)} to meet your limits. {ran}"
     chance = ", which could be chance" * bool(result.agents_gain_within_noise)
-    return f"They gained {gain:.3g}{chance}. {ran}" if gain else f"They gained nothing. {ran}"
+    return f"They gained {figure(gain, 3)}{chance}. {ran}" if gain else f"They gained nothing. {ran}"

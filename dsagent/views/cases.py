@@ -5,6 +5,7 @@ from typing import Any
 
 from dsagent.casebank.case import Case
 from dsagent.casebank.track import TrackRecord
+from dsagent.runtime.errors import figure
 
 HEADER = ["task", "id", "rows", "metric", "result", "seconds", "blend"]
 
@@ -22,7 +23,7 @@ def facts_of(case: Case) -> dict[str, str]:
         "date": case.created,
         "run": case.run,
         "task": case.task if case.task != case.text else "",
-        "score": f"{case.metric} {case.score:.5g} on validation" if case.score is not None else "",
+        "score": f"{case.metric} {figure(case.score)} on validation" if case.score is not None else "",
     }
     return {key: value for key, value in facts.items() if value}
 

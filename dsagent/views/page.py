@@ -13,7 +13,7 @@ from dsagent.agents.history import History
 from dsagent.agents.messages import Findings, Finished
 from dsagent.orchestration.runs.picture import PICTURE, Picture
 from dsagent.orchestration.runs.result import Result
-from dsagent.runtime.errors import counted
+from dsagent.runtime.errors import counted, figure
 from dsagent.runtime.formats.files import leads_out, write_atomically
 from dsagent.runtime.quoting import printable
 from dsagent.tasks.summary import KINDS
@@ -88,8 +88,6 @@ def shared_environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(
-        coloured=coloured, rendered=rendered, counted=counted, score=lambda value: f"{value:.5g}"
-    )
+    environment.filters.update(coloured=coloured, rendered=rendered, counted=counted, score=figure)
     environment.globals.update(answer=answer, kinds=KINDS, Plot=charts.Plot)
     return environment

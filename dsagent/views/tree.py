@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from dsagent.agents.history import History
 from dsagent.agents.messages import Attempt, Finished
+from dsagent.runtime.errors import figure
 from dsagent.views.wording import about
 
 ROW, TOP, ROOT, INDENT, DEEPEST = 22, 34, 10, 20, 240
@@ -23,7 +24,7 @@ class Node:
     @property
     def outcome(self) -> str:
         if self.attempt.score is not None:
-            return f"{self.attempt.score:.5g}"
+            return figure(self.attempt.score)
         words = {"outrun": "stopped", "withdrawn": "withdrawn"}
         return words.get(self.attempt.status, "failed" if self.attempt.was_run else "not run")
 

@@ -7,7 +7,7 @@ from typing import Literal
 from dsagent.agents import messages as m
 from dsagent.agents.history import History
 from dsagent.casebank.case import Hit
-from dsagent.runtime.errors import counted
+from dsagent.runtime.errors import counted, figure
 
 Style = Literal["plain", "strong", "aside", "warning", "error", "diff", "output", "findings", "prose", "tool"]
 """Of `output` the end matters most, and of a `tool`'s the start. `findings` are shown whole, with their columns
@@ -82,7 +82,7 @@ def parts_of(history: History) -> list[Part]:
                 f"{name_of(attempts[n], history)} ({weight:.0%})" for n, weight in message.weights.items()
             )
             rounding = " It rounds to the values that the target takes." * bool(message.levels)
-            return [Part(f"An ensemble scored {message.score:.5g}. It averages {shares}.{rounding}")]
+            return [Part(f"An ensemble scored {figure(message.score)}. It averages {shares}.{rounding}")]
         case m.Finished():
             return [Part(note, "warning") for note in message.notes]
     # A new role's message is shown without a change here, if it has a text.
@@ -107,7 +107,7 @@ def _continued(message: m.Continued, history: History) -> list[Part]:
     rows = "test rows have" if history.brief.task.labelled_test_rows else "holdout has"
     scored = f"The {rows} been scored {times(message.scorings)} so far. No agent is told a score from there."
     return [
-        Part(f"{kept} The best is {name_of(best, history)}, at {best.score:.5g}."),
+        Part(f"{kept} The best is {name_of(best, history)}, at {figure(best.score)}."),
         Part(scored * bool(message.scorings)),
     ]
 

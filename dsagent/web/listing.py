@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from dsagent.agents.messages import Finished
-from dsagent.runtime.errors import InputError
+from dsagent.runtime.errors import InputError, figure
 from dsagent.views import answer, charts
 from dsagent.views.wording import Part, diff
 from dsagent.web.routing import Routes, Visit, html
@@ -56,7 +56,7 @@ def _verdict(first: Seen, second: Seen) -> Part:
     if scores[0] == scores[1]:
         return Part("The two runs have the same validation score.", "strong")
     ahead = first if (scores[0] > scores[1]) == first.result.higher_is_better else second
-    lead = f"In validation, {ahead.name} is ahead by {abs(scores[0] - scores[1]):.3g}."
+    lead = f"In validation, {ahead.name} is ahead by {figure(abs(scores[0] - scores[1]), 3)}."
     spans = [result.validation_interval for result in results if result.validation_interval]
     overlap = " Their intervals overlap, so that could be chance." * any(
         a[0] <= b[1] and b[0] <= a[1] for a in spans[:1] for b in spans[1:]

@@ -14,7 +14,7 @@ from dsagent.orchestration.delivery.export import export as export_run
 from dsagent.orchestration.runs.finished_run import open_run
 from dsagent.orchestration.runs.observer import Observer
 from dsagent.run import open_allowed
-from dsagent.runtime.errors import InputError
+from dsagent.runtime.errors import InputError, figure
 from dsagent.runtime.formats.files import leads_out
 from dsagent.runtime.orders import Order, fulfil
 from dsagent.runtime.quoting import storable
@@ -74,7 +74,7 @@ def predict(visit: Visit) -> dict[str, str]:
 
 
 def _short(cell: str) -> str:
-    return f"{float(cell):.6g}" if re.fullmatch(r"-?\d+\.\d{7,}(e[+-]\d+)?", cell) else cell
+    return figure(float(cell), 6) if re.fullmatch(r"-?\d+\.\d{7,}(e[+-]\d+)?", cell) else cell
 
 
 @routes.action(RUN + "/export")

@@ -9,7 +9,7 @@ from dsagent.agents.messages import Attempt, Finished
 from dsagent.orchestration.runs.authorship import author_of, cases_behind
 from dsagent.orchestration.runs.finished_run import FinishedRun
 from dsagent.orchestration.runs.result import summarise_run
-from dsagent.runtime.errors import counted, listed
+from dsagent.runtime.errors import counted, figure, listed
 from dsagent.runtime.quoting import markdown_text
 from dsagent.runtime.reference import REFERENCE
 from dsagent.runtime.saved import DESCRIPTION, LATEST, PAST
@@ -27,7 +27,7 @@ def model_card(run: FinishedRun, description: dict[str, Any]) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters.update(text=markdown_text, interval=_interval, counted=counted)
+    environment.filters.update(text=markdown_text, interval=_interval, counted=counted, figure=figure)
     members = [
         member | {"author": author_of(history, attempt), "cases": cases_behind(history, attempt)}
         for member in description["members"]
@@ -51,7 +51,7 @@ def model_card(run: FinishedRun, description: dict[str, Any]) -> str:
 
 
 def _interval(interval: Interval | None) -> str:
-    return f"{interval[0]:.4g} to {interval[1]:.4g}" if interval else "none"
+    return f"{figure(interval[0], 4)} to {figure(interval[1], 4)}" if interval else "none"
 
 
 def carried_data(run: FinishedRun) -> list[str]:

@@ -30,6 +30,7 @@ from dsagent.orchestration.evaluation.validation import FoldResult, Validator, p
 from dsagent.orchestration.evaluation.vectors import WouldNotFit
 from dsagent.orchestration.runs import budget
 from dsagent.orchestration.runs.run_folder import RunFolder
+from dsagent.runtime.errors import figure
 from dsagent.sandbox.base import Sandbox
 from dsagent.tasks.scoring.conformal import Conformal
 from dsagent.tasks.scoring.scorer import Scorer
@@ -278,7 +279,8 @@ class Race:
         rivals += [self._folder.validation_predictions(a.number)[: len(ours)] for a in self._history.candidates]
         if (leading := outrun_by(scorer, ours, rivals)) is not None:
             folds = "first fold" if self._opening == 1 else f"first {self._opening} folds"
-            error = f"On the {folds} it scored {scorer.score(ours):.4g}, where another script scored {leading:.4g}."
+            own, other = figure(scorer.score(ours), 4), figure(leading, 4)
+            error = f"On the {folds} it scored {own}, where another script scored {other}."
             raise Outrun(error, scorer.fold_scores(ours), printed_by(candidate.folds) if candidate.is_variant else "")
 
 

@@ -17,7 +17,7 @@ from dsagent.orchestration.finish.picturing import draw
 from dsagent.orchestration.runs import budget
 from dsagent.orchestration.runs.picture import PICTURE
 from dsagent.runtime.answers import Answers
-from dsagent.runtime.errors import DsagentError
+from dsagent.runtime.errors import DsagentError, figure
 from dsagent.runtime.formats.writing import quoting_note, to_csv
 from dsagent.runtime.predictions import probabilities_of
 from dsagent.runtime.schema.rows import Rows
@@ -182,7 +182,7 @@ class _Ending:
             way = "better" if task.metric.gain(score, over=promised[0]) > 0 else "worse"
             self._notes.append(
                 f"The test score is far {way} than the validation score, whose interval is "
-                f"{promised[0]:.4g} to {promised[1]:.4g}. "
+                f"{figure(promised[0], 4)} to {figure(promised[1], 4)}. "
                 "The test rows may come from another period or source, so check that they resemble the rows "
                 "that you will predict."
             )

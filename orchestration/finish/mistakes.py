@@ -8,6 +8,7 @@ import pandas as pd
 from PIL import Image
 
 from dsagent.orchestration.runs.picture import Mistake
+from dsagent.runtime.errors import figure
 from dsagent.runtime.predictions import probabilities_of
 from dsagent.runtime.schema.rows import Rows
 from dsagent.tasks.scoring.thresholds import decided, positive_of
@@ -30,7 +31,7 @@ def worst_mistakes(task: Task, rows: Rows, predictions: pd.DataFrame, threshold:
         said = [f"{label} ({chance:.0%})" for label, chance in zip(classes, sureness, strict=True)]
     else:
         errors = np.abs(predictions[target].to_numpy() - actual)
-        actual, said = np.char.mod("%.5g", actual), [f"{value:.5g}" for value in predictions[target]]
+        actual, said = np.array([figure(value) for value in actual]), [figure(value) for value in predictions[target]]
     errors, names = errors * images.notna().to_numpy(), rows.ids
     return [
         Mistake(row=names.iloc[at], jpeg=_thumbnail(images.iloc[at]), actual=str(actual[at]), predicted=said[at])
