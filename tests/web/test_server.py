@@ -188,11 +188,15 @@ def test_the_runs_of_earlier_releases_are_shown_and_a_damaged_one_is_named(clien
 
 
 @same_python
-def test_a_forecast_needs_no_file(client, seat_model):
+def test_a_forecast_needs_no_file_and_starts_from_newer_history(client, seat_model):
     seat_model()
     url = stored("forecast")[1]
     assert read(client, f"{url}result").select("[value=forecast]")
     assert "got a prediction" in client.post(f"{url}predict", data={"do": "forecast", "horizon": "2"}).json()["html"]
+    newer = (STORED / "forecast/data/train.csv").read_text() + "2024-03-11,north,20\n2024-03-11,south,40\n"
+    form = {"history": drop(client, "newer.csv", newer)["key"], "horizon": "1"}
+    made = BeautifulSoup(client.post(f"{url}predict", data=form).json()["html"], "html.parser")
+    assert pd.read_csv(io.BytesIO(client.get(made.a["href"]).content)).day.tolist() == ["2024-03-12"] * 2
 
 
 def test_only_new_whole_messages_are_sent_and_a_long_run_comes_in_windows(client):
