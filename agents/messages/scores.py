@@ -195,4 +195,4 @@ class Blend(Spoken, frozen=True):
     def _lines(self) -> list[str]:
         if not self.weights:
             return ["No ensemble beats the best single script."]
-        return [f"An ensemble of {shares(self.weights)} scored {figure(self.score)}."]
+        return [f"An ensemble of {shares(self.weights)} scored {figure(self.score or 0)}."]

@@ -77,5 +77,5 @@ def bench(
 
 def _announce(row: "Row", done: int, total: int) -> None:
     where, score = ("validation", row.validation) if row.test is None else ("test", row.test)
-    outcome = row.error or f"{row.status}, {where} {row.metric} {figure(score)}, {row.seconds:.0f} s"
+    outcome = row.error or f"{row.status}, {where} {row.metric} {figure(score or 0)}, {row.seconds:.0f} s"
     say(f"[{done}/{total}] {row.task}, {row.variant}, {row.model}, seed {row.seed}: {outcome}", "red" * bool(row.error))

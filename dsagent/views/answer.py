@@ -91,7 +91,7 @@ def interval_method(task: TaskSummary) -> str:
 
 
 def headline(result: Result) -> list[Part]:
-    if result.test is None:
+    if result.test is None or result.constant_test is None:
         return []
     advice = (
         "Do not report it until the warnings below are settled." if result.leaks else "This is the score to report."

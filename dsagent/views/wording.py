@@ -82,7 +82,7 @@ def parts_of(history: History) -> list[Part]:
                 f"{name_of(attempts[n], history)} ({weight:.0%})" for n, weight in message.weights.items()
             )
             rounding = " It rounds to the values that the target takes." * bool(message.levels)
-            return [Part(f"An ensemble scored {figure(message.score)}. It averages {shares}.{rounding}")]
+            return [Part(f"An ensemble scored {figure(message.score or 0)}. It averages {shares}.{rounding}")]
         case m.Finished():
             return [Part(note, "warning") for note in message.notes]
     # A new role's message is shown without a change here, if it has a text.
@@ -107,7 +107,7 @@ def _continued(message: m.Continued, history: History) -> list[Part]:
     rows = "test rows have" if history.brief.task.labelled_test_rows else "holdout has"
     scored = f"The {rows} been scored {times(message.scorings)} so far. No agent is told a score from there."
     return [
-        Part(f"{kept} The best is {name_of(best, history)}, at {figure(best.score)}."),
+        Part(f"{kept} The best is {name_of(best, history)}, at {figure(best.score or 0)}."),
         Part(scored * bool(message.scorings)),
     ]
 

@@ -279,8 +279,8 @@ class Race:
         rivals += [self._folder.validation_predictions(a.number)[: len(ours)] for a in self._history.candidates]
         if (leading := outrun_by(scorer, ours, rivals)) is not None:
             folds = "first fold" if self._opening == 1 else f"first {self._opening} folds"
-            own, other = figure(scorer.score(ours), 4), figure(leading, 4)
-            error = f"On the {folds} it scored {own}, where another script scored {other}."
+            own, best = figure(scorer.score(ours), 4), figure(leading, 4)
+            error = f"On the {folds} it scored {own}, where another script scored {best}."
             raise Outrun(error, scorer.fold_scores(ours), printed_by(candidate.folds) if candidate.is_variant else "")
 
 
