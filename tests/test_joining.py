@@ -6,14 +6,15 @@ from pathlib import Path
 
 import pytest
 
-from dsagent import InputError, Paused, Run, hinting, resume
+from dsagent import InputError, Paused, Run, deploy, hinting, resume
 from dsagent.agents.messages import Attempt, Control, OutOfTime, Plan, Review
 from dsagent.agents.people import EDIT, Question
 from dsagent.orchestration import desk
 from dsagent.orchestration.runs import inbox, questions, transcript
 from dsagent.orchestration.runs.authorship import author_of
 from dsagent.orchestration.runs.transcript import read_run
-from support import BROKEN, LINEAR, WORSE, Answers, Overheard, ScriptedModel, block
+from dsagent.views.answer import cautions
+from support import BROKEN, LINEAR, WORSE, Answers, Overheard, ScriptedModel, bank_with, block
 
 pytestmark = pytest.mark.usefixtures("two_folds")
 RUN = Path("run")
@@ -112,6 +113,31 @@ def test_finishing_closes_an_open_review_and_runs_nothing_more(run_with, visitor
     visitor(lambda: request("finish"))
     run = run_with(taking("script"), out=RUN)
     assert kinds(run, "script") == ["script", "out_of_time", "finished"]
+
+
+@pytest.mark.parametrize(
+    ("seat", "deed", "why"),
+    [
+        ("Adapter", block(WORSE), "No candidate beat the replay"),
+        ("script", "reject: Too plain.", "The Adapter's script was turned down"),
+        ("script", lambda: request("finish"), "The run ended before a script of the Adapter's was tried"),
+    ],
+    ids=["seat", "rejection", "finish"],
+)
+def test_a_deployment_is_joined_and_says_why_its_model_is_the_replay(
+    seat_model, table_path, tmp_path, visitor, monkeypatch, seat, deed, why
+):
+    def append_and_take(path, message):
+        append(path, message)
+        if message.type == "retrieved":
+            request("take", seat)
+
+    append, asked = transcript.append, visitor(deed)
+    monkeypatch.setattr(transcript, "append", append_and_take)
+    seat_model(ScriptedModel(), using=bank_with(tmp_path, "ridge-regressor"))
+    run = deploy(table_path, target="y", model="m", show=False, out=RUN)
+    assert ([each.seat for each in asked], run.result.status) == ([seat], "replayed")
+    assert any(part.text.startswith(f"{why}, so the model is") for part in cautions(run.result, run.history))
 
 
 def test_finishing_waits_for_the_first_score_and_leaves_the_other_replays(run_with, monkeypatch):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from dsagent.agents.history import History
-from dsagent.agents.messages import Attempt, Finished, OutOfTime
+from dsagent.agents.messages import Attempt, Finished, OutOfTime, Review
 from dsagent.orchestration.runs.result import Result
 from dsagent.runtime.errors import counted, figure, one_line
 from dsagent.tasks.summary import Interval, Leak, TaskSummary
@@ -130,9 +130,7 @@ def cautions(result: Result, history: History) -> list[Part]:
         warnings += [f"This hint came after the last plan: {one_line(h.text, 80)!r}" for h in history.fresh_hints]
     if result.status == "replayed" and history.brief.model:
         title = history.case_title(result.replayed)
-        why = "No candidate beat the replay" if result.scripts_ran else "The Adapter's script did not run"
-        why = why if result.scripts else "The Adapter had nothing to try"
-        warnings.append(f"{why}, so the model is {title}, from the case bank.")
+        warnings.append(f"{_why_replayed(result, history)}, so the model is {title}, from the case bank.")
     if result.stage == "refit" and (lost := [history.case_title(a.case) for a in history.baselines if a.score is None]):
         warnings.append(f"These scripts failed on this data, and are left out of the model: {', '.join(lost)}.")
     if result.status == "constant":
@@ -151,6 +149,16 @@ def cautions(result: Result, history: History) -> list[Part]:
     )
     size += " That is within your limits." * bool(result.limits_met)
     return [*_start_verdict(result, history), *parts, *(Part(text, "warning") for text in warnings), Part(size)]
+
+
+def _why_replayed(result: Result, history: History) -> str:
+    if result.scripts:
+        return "No candidate beat the replay" if result.scripts_ran else "The Adapter's script did not run"
+    if any(review.verdict in ("reject", "stop") for review in history.all(Review)):
+        return "The Adapter's script was turned down"
+    if history.all(OutOfTime) or history.stop_reason:
+        return "The run ended before a script of the Adapter's was tried"
+    return "The Adapter had nothing to try"
 
 
 def _start_verdict(result: Result, history: History) -> list[Part]:
