@@ -49,6 +49,8 @@ class Join:
     """The columns of the side table that were aggregated. A newer side table is read by them."""
     on_events: bool = False
     """It is joined to the table of events before it, and not to the rows."""
+    prefix: str = ""
+    """What the columns that share a name with the rows' own begin with, once a newer file has taken its place."""
 
     @property
     def added(self) -> list[str]:
@@ -68,7 +70,8 @@ class Join:
     def stored(self) -> dict[str, Any]:
         """Returns its entry in model.json."""
         keys, sources = ([asdict(column) for column in columns] for columns in (self.keys, self.sources))
-        return {"keys": keys, "sources": sources, "unmatched": self.unmatched, "on_events": self.on_events}
+        plain = {"unmatched": self.unmatched, "on_events": self.on_events, "prefix": self.prefix}
+        return {"keys": keys, "sources": sources} | plain
 
     def doubts(self, table: Table) -> list[str]:
         """Notes anything but a missing key that is amiss with rows to which it has been applied."""
@@ -276,7 +279,7 @@ def read_newer(old: Join, join: str, file: Path, dialect: Dialect, used: Collect
     key = _side_keys(side, [side.require(name, "a key of --join") for name in pairs], old.keys)
     if key.empty:
         raise InputError(f"{file} has no row with a key. Give a side table in which {named} is filled.")
-    side, stem = replace(side, cells=side.cells.loc[key.index]), f"{path.stem}_"
+    side, stem = replace(side, cells=side.cells.loc[key.index]), old.prefix or f"{path.stem}_"
     if old.aggregated:
         for column in old.sources:
             side.require(column.name, "part of the side table")
@@ -296,4 +299,4 @@ def read_newer(old: Join, join: str, file: Path, dialect: Dialect, used: Collect
     else:
         twice = key[key.duplicated()].iloc[0]
         raise InputError(f"{file} has several rows for {twice!r}, where {old.name} had one for each key. Keep one.")
-    return replace(old, name=file.name, cells=cells.reindex(columns=old.cells.columns).astype(TEXT))
+    return replace(old, name=file.name, prefix=stem, cells=cells.reindex(columns=old.cells.columns).astype(TEXT))
