@@ -118,7 +118,7 @@ def for_refit(earlier: FinishedRun, data: Path, given: TaskSpec) -> Iterator[Nee
     newer = intake.newer_side_tables([Path(name) for name in given.join])
     old, known = Path(brief.data), brief.task.other_digests.values()
     for path in (side_table(join, train, earlier).resolve() for join in intake.joins if join not in newer):
-        is_as_it_was = path.parent in (old, old.parent) and digest(path) in known
+        is_as_it_was = path.parent in (old, old.parent, earlier.path.resolve() / "data") and digest(path) in known
         if path.parent != train.resolve().parent and not is_as_it_was:
             yield f"read {path}", "--join", str(path)
 

@@ -136,9 +136,10 @@ def _knowing_old_rows(task: Task, record: Path) -> Task:
 
 
 def side_table(join: str, train: Path, run: FinishedRun) -> Path:
-    """Finds a side table beside the newer data, or else where it was before."""
+    """Finds a side table beside the newer data, among the run's own copies, or else where it was before."""
     old, data = split_join(join)[0], Path(run.history.brief.data)
-    places = (train.parent / old.name, old, (data if data.is_dir() else data.parent) / old.name)
+    folders = (train.parent, run.path / "data", old.parent, data if data.is_dir() else data.parent)
+    places = (folder / old.name for folder in folders)
     if found := next((place for place in places if place.is_file()), None):
         return found
     raise InputError(f"The side table {old.name} is not beside {train}, nor where it was. Give it with --join FILE.")

@@ -312,6 +312,8 @@ def test_a_run_from_start_to_export(shop, run_with, dsagent, two_folds, tmp_path
     Path("own.py").write_text(Path("own.py").read_text().replace("0.3", "0.31"))
     assert run.continue_(iterations=0, start="own.py", out="more", show=False).result.status == "completed"
     assert dsagent("export", "run", "exported")[0] == 0
+    Path("run").rename("moved")
+    assert dsagent("refit", "moved", shutil.copy("moved/data/train.parquet", "."), "--out", "from-a-file")[0] == 0
 
     assert json.loads(lines[0])["task"]["spec"]["source"].startswith("The table customers of the ")
     if shop.kind == "postgres":
