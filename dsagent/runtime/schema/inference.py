@@ -101,11 +101,15 @@ def are_codes(name: str, present: Tally) -> bool:
         return True
     if _CODE_NAME.search(name):
         return bool(lengths.min() >= 3)
+    # A float holds 15 digits, so longer numbers that differ only at their end would become one value.
+    repeats = len(texts) <= present.counts.sum() / 2
+    if repeats and lengths.max() > 15 and len(np.unique(read_numbers(texts, "."))) < MOSTLY * len(texts):
+        return True
     # Seconds, and parts of a second, since 1970 are long numbers too.
     if lengths.min() < 8 or matches(texts, r"^1\d{9}(\d{3}){0,3}$").all():
         return len(texts) > 4 and lengths.min() >= 8 and _have_check_digits(texts)
     is_even = lengths.min() == lengths.max() and not matches(texts, "000$").all()
-    recurs = lengths.min() >= 10 and len(texts) <= present.counts.sum() / 2
+    recurs = repeats and lengths.min() >= 10
     return bool(is_even and (recurs or lengths.min() > 15)) or (len(texts) > 4 and _have_check_digits(texts))
 
 
