@@ -3,6 +3,7 @@
 import ast
 import builtins
 import copy
+import gc
 import symtable
 import threading
 from collections.abc import Collection
@@ -16,9 +17,18 @@ _PARSING = threading.RLock()
 
 
 def parse(code: str) -> ast.Module:
-    """Scripts are read by several threads at once, and Python 3.11 raises SystemError if two of them parse together."""
+    """Python 3.11 raises SystemError if another thread parses meanwhile, as NumPy does to read an array.
+
+    Only a garbage collection lets another thread in, so there is none until the tree is whole.
+    """
     with _PARSING:
-        return ast.parse(code)
+        was_collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return ast.parse(code)
+        finally:
+            if was_collecting:
+                gc.enable()
 
 
 def is_import(node: ast.stmt) -> bool:
