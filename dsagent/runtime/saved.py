@@ -222,8 +222,10 @@ def _join(folder: Path, given: str, stored: dict[str, Any]) -> Join:
         # Parquet does not keep a category that is all blank as one.
         cells = cells.astype({column.name: "category" for column in sources if column.type != "number"})
         return Events.of(name, keys, cells, sources, Plan.restored(plan))
-    unmatched, optional = stored["unmatched"], {key: stored[key] for key in ("on_events", "prefix") if key in stored}
-    return Join(name, keys, cells, [], unmatched, bool(unmatched), [], sources=sources, **optional)
+    unmatched, on_events, prefix = stored["unmatched"], stored.get("on_events", False), stored.get("prefix", "")
+    return Join(
+        name, keys, cells, [], unmatched, bool(unmatched), [], sources=sources, on_events=on_events, prefix=prefix
+    )
 
 
 def _tuples(values: dict[str, Any]) -> dict[str, Any]:

@@ -101,8 +101,8 @@ def are_codes(name: str, present: Tally) -> bool:
         return True
     if _CODE_NAME.search(name):
         return bool(lengths.min() >= 3)
-    # A float holds 15 digits, so longer numbers that differ only at their end would become one value.
     repeats = len(texts) <= present.counts.sum() / 2
+    # A float holds 15 digits, so longer numbers that differ only at their end would become one value.
     if repeats and lengths.max() > 15 and len(np.unique(read_numbers(texts, "."))) < MOSTLY * len(texts):
         return True
     # Seconds, and parts of a second, since 1970 are long numbers too.

@@ -313,6 +313,17 @@ def test_a_newer_side_table_stands_in(trained, do):
     assert "No key of rows.csv is in payments.csv" in do("predict run rows.csv --out p.csv", 2)
 
 
+def test_a_side_table_whose_column_has_a_prefix_can_be_renamed_again_and_again(run_with, do):
+    Path("own.py").write_text("def fit(X, y, task):\n    return 0\n\ndef predict(model, X):\n    return X['kinds_a']\n")
+    write_csv(Path("d.csv"), (rows := linear_table()).assign(y=rows.y + 50 * (rows.c == "u")))
+    for name, value in (("kinds", 50), ("kinds-may", 51), ("kinds-june", 52)):
+        write_csv(Path(f"{name}.csv"), pd.DataFrame({"c": ["u", "v"], "a": [value, 0]}))
+    run_with(None, "d.csv", out="run", iterations=0, join="kinds.csv:c", start="own.py", trials=0)
+    do("refit run d.csv --join kinds-may.csv --out again")
+    do("predict again d.csv --join kinds-june.csv --out predicted.csv")
+    assert set(read("predicted.csv").y) == {0, 52}
+
+
 def test_a_script_that_fails_later_is_named_and_no_constant_takes_its_place(develop, do):
     run = develop(ScriptedModel(write=[block(LINEAR.replace("    return", "    assert X.a.max() < 50\n    return"))]))
     write_csv(Path("huge.csv"), linear_table().assign(a=lambda t: t.a + 99))
@@ -346,14 +357,3 @@ def test_the_card_tells_the_score_and_keeps_text_as_text(develop, do, table_path
     assert "lacks the column 'y'" in alone(
         "away", "train.py", str(write_csv(Path("x.csv"), linear_table().drop(columns="y"))), status=2
     )
-
-
-def test_a_side_table_whose_column_has_a_prefix_can_be_renamed_again_and_again(run_with, do):
-    Path("own.py").write_text("def fit(X, y, task):\n    return 0\n\ndef predict(model, X):\n    return X['kinds_a']\n")
-    write_csv(Path("d.csv"), (rows := linear_table()).assign(y=rows.y + 50 * (rows.c == "u")))
-    for name, value in (("kinds", 50), ("kinds-may", 51), ("kinds-june", 52)):
-        write_csv(Path(f"{name}.csv"), pd.DataFrame({"c": ["u", "v"], "a": [value, 0]}))
-    run_with(None, "d.csv", out="run", iterations=0, join="kinds.csv:c", start="own.py", trials=0)
-    do("refit run d.csv --join kinds-may.csv --out again")
-    do("predict again d.csv --join kinds-june.csv --out predicted.csv")
-    assert set(read("predicted.csv").y) == {0, 52}
